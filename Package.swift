@@ -1,0 +1,65 @@
+// swift-tools-version: 6.2
+import PackageDescription
+
+/// The built-in drivers: each is a folder in `plugins/` with its tests in `Tests/<name>Tests`.
+let drivers = ["Bridge", "CC3200", "Chat", "HTTP", "Hydroponics", "Mopidy", "MQTT", "Sjtek", "Spotify", "Virtual"]
+
+func driver(_ name: String) -> [Target] {
+    let target = Target.Dependency(stringLiteral: "\(name)Plugin")
+    return [
+        .target(
+            name: "\(name)Plugin", dependencies: ["DriverKit", "Networking"], path: "plugins/\(name)",
+            exclude: ["README.md"]),
+        .testTarget(name: "\(name)Tests", dependencies: [target, "TestSupport"]),
+    ]
+}
+
+func cLibrary(_ name: String, debian: String) -> Target {
+    .systemLibrary(name: name, path: "Sources/CLibraries/\(name)", providers: [.apt([debian])])
+}
+
+let package = Package(
+    name: "Latch",
+    products: [
+        .executable(name: "latch", targets: ["latch"]),
+        .library(name: "DriverKit", targets: ["DriverKit"]),
+    ],
+    targets: [
+        cLibrary("CCurl", debian: "libcurl4-openssl-dev"),
+        cLibrary("CJansson", debian: "libjansson-dev"),
+        cLibrary("CMicrohttpd", debian: "libmicrohttpd-dev"),
+        cLibrary("CMosquitto", debian: "libmosquitto-dev"),
+        cLibrary("COpenSSL", debian: "libssl-dev"),
+        cLibrary("CPCRE2", debian: "libpcre2-dev"),
+        cLibrary("CSodium", debian: "libsodium-dev"),
+        cLibrary("CSQLite", debian: "libsqlite3-dev"),
+        cLibrary("CSystem", debian: "libc6-dev"),
+        cLibrary("CWslay", debian: "libwslay-dev"),
+        cLibrary("CYAML", debian: "libyaml-dev"),
+
+        .target(name: "DriverKit", dependencies: ["CJansson"]),
+        .target(name: "RuleLanguage", dependencies: ["DriverKit", "CYAML", "CPCRE2"]),
+        .target(name: "Engine", dependencies: ["DriverKit", "RuleLanguage"]),
+        .target(name: "Simulation", dependencies: ["Engine"]),
+        .target(name: "Store", dependencies: ["Engine", "CSQLite", "CSodium"]),
+        .target(name: "Networking", dependencies: ["CCurl", "CMicrohttpd", "CMosquitto", "COpenSSL", "CWslay"]),
+        .target(name: "PluginHost", dependencies: ["DriverKit", "CSystem"]),
+        .target(name: "Daemon", dependencies: ["Engine", "Store", "CSystem"]),
+        .target(name: "Web", dependencies: ["Daemon", "Networking", "Simulation"]),
+        .executableTarget(
+            name: "latch",
+            dependencies: ["Web", "Simulation", "PluginHost"] + drivers.map { .target(name: "\($0)Plugin") }),
+
+        .target(name: "TestSupport", dependencies: ["DriverKit"], path: "Tests/Support"),
+        .testTarget(name: "DriverKitTests", dependencies: ["DriverKit"]),
+        .testTarget(name: "RuleLanguageTests", dependencies: ["RuleLanguage", "TestSupport"]),
+        .testTarget(
+            name: "EngineTests",
+            dependencies: ["Simulation", "TestSupport", "VirtualPlugin"]),
+        .testTarget(name: "StoreTests", dependencies: ["Store", "TestSupport"]),
+        .testTarget(name: "NetworkingTests", dependencies: ["Networking", "TestSupport"]),
+        .testTarget(name: "PluginHostTests", dependencies: ["PluginHost", "TestSupport"]),
+        .testTarget(name: "WebTests", dependencies: ["Web", "TestSupport", "VirtualPlugin"]),
+    ] + drivers.flatMap(driver),
+    swiftLanguageModes: [.v6]
+)

@@ -1,0 +1,115 @@
+/// One device of a home, as its driver sees it.
+public struct Device: Sendable, Hashable {
+    public var name: String
+    /// Typed by the manifest, with the `drivers` section and the defaults filled in. Outside the daemon a secret is
+    /// present but unknown: `settings.has(name)` is true and there is no value to check.
+    public var settings: Fields
+
+    public init(name: String, settings: Fields = [:]) { (self.name, self.settings) = (name, settings) }
+}
+
+/// The running half of a driver: one connection or listener, serving the devices that share its address.
+public protocol DriverSession: Sendable {
+    /// Connects, says for each device whether it is reachable, and reports events until cancelled.
+    ///
+    /// When the connection fails, throw: Latch marks the devices offline with the error as the reason, and calls
+    /// this again on the same instance, with backoff, for ever.
+    func run() async throws
+
+    /// Delivers a message and returns the device's answer. Each device has one message under way at a time.
+    ///
+    /// Throw a `DeliveryError`; any other error counts as in doubt. This may be called while `run` is not
+    /// connected, and is cancelled at the message's deadline.
+    func send(_ message: Message, to device: Device) async throws -> Fields
+
+    /// A shortcut for a message that can be delivered without waiting for anything. It runs on the engine's thread
+    /// and must never block. Nil, the default, leaves the message to `send`.
+    func sendImmediately(_ message: Message, to device: Device) -> Result<Fields, DeliveryError>?
+
+    /// A reload changed `context.devices`. The connection must carry on for the devices that remain, and each new
+    /// or changed one must be reported reachable or not.
+    func devicesChanged() async
+
+    /// Answers one of the manifest's routes.
+    func respond(to request: RouteRequest, for device: Device) async throws -> RouteResponse
+}
+
+extension DriverSession {
+    public func sendImmediately(_ message: Message, to device: Device) -> Result<Fields, DeliveryError>? { nil }
+
+    public func devicesChanged() async {}
+
+    public func respond(to request: RouteRequest, for device: Device) async throws -> RouteResponse {
+        .error(404, "there is no such route")
+    }
+}
+
+/// Connects Latch to one kind of device. The static members are pure; an instance is one connection.
+public protocol DeviceDriver: DriverSession {
+    static var manifest: DriverManifest { get }
+
+    /// Subcommands of `latch DRIVER`.
+    static var commands: [DriverCommand] { get }
+
+    /// Checks one device's settings beyond their types, and returns the manifest as they extend it.
+    static func describe(_ device: Device, faults: inout [SettingFault]) -> DeviceManifest
+
+    /// Devices with equal addresses share one instance. Include every setting that the connection depends on, so
+    /// that changing one reconnects. By default each device has an instance of its own.
+    static func address(of device: Device) -> Value
+
+    /// What the device would answer and report, given its known state.
+    static func predict(_ message: Message, to device: Device, state: Fields) throws(DeliveryError) -> Prediction
+
+    /// Made-up events for a device with `simulate: true`, asked for every few seconds. Nil if it never has any.
+    static func simulate(_ device: Device, state: Fields, at now: Instant) -> [Event]?
+
+    init(context: any DriverContext)
+}
+
+extension DeviceDriver {
+    public static var commands: [DriverCommand] { [] }
+
+    public static func describe(_ device: Device, faults: inout [SettingFault]) -> DeviceManifest { manifest.device }
+
+    public static func address(of device: Device) -> Value { [.text(device.name), .map(device.settings)] }
+
+    public static func simulate(_ device: Device, state: Fields, at now: Instant) -> [Event]? { nil }
+}
+
+/// A driver as a value, so that one in another process can stand beside the built-in ones.
+public final class DriverDefinition: Sendable {
+    public let manifest: DriverManifest
+    public let commands: [DriverCommand]
+    public let describe: @Sendable (Device, inout [SettingFault]) -> DeviceManifest
+    public let address: @Sendable (Device) -> Value
+    public let predict: @Sendable (Message, Device, Fields) -> Result<Prediction, DeliveryError>
+    public let simulate: @Sendable (Device, Fields, Instant) -> [Event]?
+    public let makeSession: @Sendable (any DriverContext) -> any DriverSession
+
+    public init(
+        manifest: DriverManifest, commands: [DriverCommand] = [],
+        describe: @escaping @Sendable (Device, inout [SettingFault]) -> DeviceManifest,
+        address: @escaping @Sendable (Device) -> Value,
+        predict: @escaping @Sendable (Message, Device, Fields) -> Result<Prediction, DeliveryError>,
+        simulate: @escaping @Sendable (Device, Fields, Instant) -> [Event]? = { _, _, _ in nil },
+        makeSession: @escaping @Sendable (any DriverContext) -> any DriverSession
+    ) {
+        (self.manifest, self.commands, self.describe, self.address) = (manifest, commands, describe, address)
+        (self.predict, self.simulate, self.makeSession) = (predict, simulate, makeSession)
+    }
+
+    public convenience init<Driver: DeviceDriver>(_ driver: Driver.Type) {
+        self.init(
+            manifest: Driver.manifest, commands: Driver.commands,
+            describe: { Driver.describe($0, faults: &$1) },
+            address: { Driver.address(of: $0) },
+            predict: { message, device, state in
+                Result { () throws(DeliveryError) in try Driver.predict(message, to: device, state: state) }
+            },
+            simulate: { Driver.simulate($0, state: $1, at: $2) },
+            makeSession: { Driver(context: $0) })
+    }
+
+    public var name: String { manifest.name }
+}

@@ -1,0 +1,36 @@
+/// A request to one of a driver's routes. Latch has checked the route's `access` already.
+public struct RouteRequest: Sendable {
+    public var method: String
+    public var path: String
+    public var query: [String: String]
+    /// Names are in lower case. Latch's own cookies and tokens are left out.
+    public var headers: [String: String]
+    public var body: [UInt8]
+    /// Nil for a webhook.
+    public var caller: Caller?
+
+    public init(
+        _ method: String, _ path: String, query: [String: String] = [:], headers: [String: String] = [:],
+        body: [UInt8] = [], caller: Caller? = nil
+    ) {
+        (self.method, self.path, self.query) = (method, path, query)
+        (self.headers, self.body, self.caller) = (headers, body, caller)
+    }
+}
+
+public struct RouteResponse: Sendable, Equatable {
+    public enum Body: Sendable, Equatable {
+        case json(Value)
+        /// Sent in the API's one error shape.
+        case error(String)
+        case bytes([UInt8], contentType: String)
+    }
+
+    public var status: Int
+    public var body: Body
+
+    public init(status: Int, body: Body) { (self.status, self.body) = (status, body) }
+
+    public static func json(_ value: Value, status: Int = 200) -> Self { Self(status: status, body: .json(value)) }
+    public static func error(_ status: Int, _ message: String) -> Self { Self(status: status, body: .error(message)) }
+}

@@ -1,0 +1,71 @@
+import DriverKit
+
+public final class Rule: Sendable {
+    public enum Kind: Sendable {
+        case when(WhenClause)
+        indirect case `while`(WhileClause)
+    }
+
+    public let name: String
+    /// What its saved state is filed under: its `id` or else its name, and for a `for_each` copy `[item]` after that.
+    public let key: String
+    /// The item of a `for_each` copy. It is a constant in the copy's expressions; this is for display.
+    public let item: Value?
+    public let isEnabled: Bool
+    public let kind: Kind
+    public let steps: [Step]
+    /// `finally`.
+    public let cleanup: [Step]
+    public let position: SourcePosition
+
+    public init(
+        name: String, key: String, item: Value?, isEnabled: Bool, kind: Kind, steps: [Step], cleanup: [Step],
+        position: SourcePosition
+    ) {
+        (self.name, self.key, self.item, self.isEnabled) = (name, key, item, isEnabled)
+        (self.kind, self.steps, self.cleanup, self.position) = (kind, steps, cleanup, position)
+    }
+}
+
+public struct WhenClause: Sendable {
+    public enum Mode: String, Sendable, CaseIterable { case queued, single, restart, parallel }
+
+    public var triggers: [Trigger]
+    public var condition: Expression?
+    public var mode = Mode.queued
+    public var cooldown: Duration?
+    public var per: Expression?
+
+    public init(triggers: [Trigger]) { self.triggers = triggers }
+}
+
+public struct WhileClause: Sendable {
+    public var condition: Expression
+    /// `for`.
+    public var hold = Duration.zero
+    public var until: Expression?
+    public var linger = Duration.zero
+    /// `if_unknown: end`.
+    public var endsIfUnknown = false
+    public var againAfter: Duration?
+
+    public init(condition: Expression) { self.condition = condition }
+}
+
+/// Groups and lists are expanded: a trigger names one device.
+public enum Trigger: Sendable {
+    case event(String, from: String, where: Expression?)
+    /// Its `event` has `old` and `new`, and the field's name as `name`. The field may be `online`.
+    case changed(StateReference, becomes: Value?, where: Expression?)
+    indirect case schedule(Schedule, catchUp: Duration?)
+    case every(Duration, catchUp: Duration?)
+}
+
+public struct StateReference: Sendable, Hashable, CustomStringConvertible {
+    public var device: String
+    public var field: String
+
+    public init(device: String, field: String) { (self.device, self.field) = (device, field) }
+
+    public var description: String { "\(device).\(field)" }
+}

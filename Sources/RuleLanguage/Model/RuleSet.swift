@@ -1,0 +1,156 @@
+import DriverKit
+
+/// A home that has passed the check: everything that the engine, the simulator and the daemon need from its files.
+public struct RuleSet: Sendable {
+    public var home = HomeSettings()
+    /// In file-name order, then in written order; so are the rules, scripts and tests.
+    public var devices: [DeviceDefinition] = []
+    public var groups: [(name: String, members: [String])] = []
+    /// The `values` section. Expressions hold their own copies; this is for display.
+    public var values = Fields()
+    /// A rule with `for_each` appears once for each item.
+    public var rules: [Rule] = []
+    public var scripts: [Script] = []
+    public var tests: [RuleTest] = []
+    /// Every resolved secret and every value of a secret setting, for keeping them out of logs and replies.
+    public var secrets: [String] = []
+
+    public init() {}
+}
+
+/// The `home` section.
+public struct HomeSettings: Sendable {
+    public var name = "Home"
+    public var place = Place()
+    /// Networks in CIDR form whose callers are guests without logging in.
+    public var guestNetworks: [String] = []
+    /// Networks in CIDR form whose forwarded addresses are believed.
+    public var proxies: [String] = []
+    /// Host names that the dashboard answers to, beside IP addresses and `localhost`.
+    public var hosts: [String] = []
+    /// Paths of the PEM files for HTTPS, made absolute.
+    public var tls: (certificate: String, key: String)?
+    public var retention = Retention()
+
+    public init() {}
+}
+
+/// How much of the past is kept: `home.retention`.
+public struct Retention: Sendable, Equatable {
+    public var journal = Duration.seconds(14 * 86_400)
+    public var journalMegabytes = 256
+    /// How long the roll-ups of numeric history by the minute, the hour and the day are kept.
+    public var minutes = Duration.seconds(7 * 86_400)
+    public var hours = Duration.seconds(400 * 86_400)
+    public var days = Duration.seconds(3650 * 86_400)
+
+    public init() {}
+}
+
+/// Who may use a device or script beside the admins: `owner`, `shared` and `guests`.
+public struct Sharing: Sendable, Equatable {
+    public var owner: String?
+    /// Members' names, or nil for all of them. With no `shared` key this is nil unless there is an owner.
+    public var members: [String]?
+    public var guests = false
+
+    public init() {}
+}
+
+/// Where something is written. Lines and columns count from 1.
+public struct SourcePosition: Sendable, Hashable, CustomStringConvertible {
+    public var file: String
+    public var line: Int
+    public var column: Int
+
+    public init(file: String, line: Int, column: Int) { (self.file, self.line, self.column) = (file, line, column) }
+
+    public var description: String { "\(file):\(line):\(column)" }
+}
+
+public final class DeviceDefinition: Sendable {
+    public let device: Device
+    public let driver: DriverDefinition
+    /// As the settings extend it. Devices with equal manifests share the storage.
+    public let manifest: DeviceManifest
+    /// `label`, or else the name.
+    public let label: String
+    public let isSimulated: Bool
+    /// With the manifest's default applied; `stale_after: never` is nil.
+    public let staleAfter: Duration?
+    /// With the manifest's defaults applied.
+    public let guards: [Guard]
+    public let sharing: Sharing
+    public let position: SourcePosition
+
+    public init(
+        device: Device, driver: DriverDefinition, manifest: DeviceManifest, label: String, isSimulated: Bool,
+        staleAfter: Duration?, guards: [Guard], sharing: Sharing, position: SourcePosition
+    ) {
+        (self.device, self.driver, self.manifest, self.label) = (device, driver, manifest, label)
+        (self.isSimulated, self.staleAfter, self.guards) = (isSimulated, staleAfter, guards)
+        (self.sharing, self.position) = (sharing, position)
+    }
+
+    public var name: String { device.name }
+}
+
+/// Limits on a message with a bool `on`.
+public struct Guard: Sendable {
+    public var message: String
+    public var onlyIf: Expression?
+    public var maxOn: Duration?
+    public var minOff: Duration?
+    /// Within any 24 hours.
+    public var maxPerDay: Duration?
+
+    public init(message: String) { self.message = message }
+}
+
+public struct Script: Sendable {
+    public var name: String
+    public var label: String
+    public var parameters: [Field]
+    public var steps: [Step]
+    public var sharing: Sharing
+
+    public init(name: String, label: String, parameters: [Field], steps: [Step], sharing: Sharing) {
+        (self.name, self.label, self.parameters, self.steps, self.sharing) = (name, label, parameters, steps, sharing)
+    }
+}
+
+/// One entry of `tests`.
+public struct RuleTest: Sendable {
+    public enum Step: Sendable {
+        /// Checked against the manifest. `stop` and `start` come from `latch`.
+        case event(Event)
+        case wait(Duration)
+        /// A message from outside the rules, as `latch send` makes.
+        case send(String, to: String, arguments: Fields)
+        /// A script started from outside the rules, as the dashboard's buttons do.
+        case run(script: String, arguments: Fields)
+        case expect([Expectation], SourcePosition)
+    }
+
+    public struct Expectation: Sendable {
+        public var message: String
+        public var device: String
+        /// Typed by the manifest, with no defaults filled in.
+        public var arguments: Fields
+        public var at: Instant?
+
+        public init(message: String, device: String, arguments: Fields, at: Instant?) {
+            (self.message, self.device, self.arguments, self.at) = (message, device, arguments, at)
+        }
+    }
+
+    public var name: String
+    /// Without `start`, noon on Monday 2026-06-01 in the home's zone, so that a test never depends on the day.
+    public var start: Instant
+    public var steps: [Step]
+    public var position: SourcePosition
+
+    public init(name: String, start: Instant, steps: [Step], position: SourcePosition) {
+        (self.name, self.start, self.steps, self.position) = (name, start, steps, position)
+    }
+}

@@ -1,0 +1,34 @@
+import DriverKit
+
+/// Everything that an expression can read. The engine supplies it.
+public protocol Scope {
+    /// The wall clock.
+    var now: Instant { get }
+    var place: Place { get }
+
+    /// Unknown if it was never reported, or the device is offline or the value stale. `online` is always known.
+    func state(_ reference: StateReference) -> Value
+
+    /// The time since the field was last reported live or, if it never was, since the device was first loaded.
+    func age(_ reference: StateReference) -> Duration
+
+    /// A run's variable, `event` and `ended` included; unknown if it is not set. `event` is a map of the event's
+    /// fields plus `from`, `name` and `echo`.
+    func variable(_ name: String) -> Value
+
+    /// What `pick` draws from. It differs from one step to the next, and is the same in every dry run.
+    var seed: UInt64 { get }
+}
+
+/// One value that decided an expression, for traces.
+public struct Reading: Sendable, Equatable {
+    /// As it could be written: `house.night`, `event.temp`, `now.hour`.
+    public var label: String
+    public var value: Value
+    /// Set if it is a device's state, so that the engine can add since when and by whom.
+    public var reference: StateReference?
+
+    public init(label: String, value: Value, reference: StateReference? = nil) {
+        (self.label, self.value, self.reference) = (label, value, reference)
+    }
+}
