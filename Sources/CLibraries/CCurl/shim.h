@@ -1,2 +1,31 @@
 #pragma once
 #include <curl/curl.h>
+
+// Swift cannot call variadic functions.
+
+static inline void curl_set_number(CURL *easy, CURLoption option, long value) { curl_easy_setopt(easy, option, value); }
+
+static inline void curl_set_text(CURL *easy, CURLoption option, const char *value) {
+    curl_easy_setopt(easy, option, value);
+}
+
+static inline void curl_set_pointer(CURL *easy, CURLoption option, const void *value) {
+    curl_easy_setopt(easy, option, value);
+}
+
+static inline void curl_set_callback(CURL *easy, CURLoption option, curl_write_callback value) {
+    curl_easy_setopt(easy, option, value);
+}
+
+static inline long curl_get_number(CURL *easy, CURLINFO info) {
+    long value = 0;
+    curl_easy_getinfo(easy, info, &value);
+    return value;
+}
+
+// Keeps a cancelled transfer from waiting for its name lookup, which would hold up all the others.
+static inline void curl_abandon_lookups(CURL *easy) {
+#if LIBCURL_VERSION_NUM >= 0x075700
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+#endif
+}
