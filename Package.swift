@@ -42,7 +42,8 @@ let package = Package(
         .target(name: "Engine", dependencies: ["DriverKit", "RuleLanguage"]),
         .target(name: "Simulation", dependencies: ["Engine"]),
         .target(name: "Store", dependencies: ["Engine", "CSQLite", "CSodium"]),
-        .target(name: "Networking", dependencies: ["CCurl", "CMicrohttpd", "CMosquitto", "COpenSSL", "CWslay"]),
+        .target(
+            name: "Networking", dependencies: ["CCurl", "CMicrohttpd", "CMosquitto", "COpenSSL", "CSystem", "CWslay"]),
         .target(name: "PluginHost", dependencies: ["DriverKit", "CSystem"]),
         .target(name: "Daemon", dependencies: ["Engine", "Store", "CSystem"]),
         .target(name: "Web", dependencies: ["Daemon", "Networking", "Simulation"]),

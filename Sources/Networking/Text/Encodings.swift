@@ -1,0 +1,72 @@
+import FoundationEssentials
+
+extension StringProtocol {
+    /// Safe in any one part of a URL: everything but letters, digits and `-._~` is escaped.
+    public var percentEncoded: String {
+        var result = ""
+        for byte in utf8 {
+            if byte.isASCIIAlphanumeric || "-._~".utf8.contains(byte) {
+                result.unicodeScalars.append(Unicode.Scalar(byte))
+            } else {
+                result += (byte < 16 ? "%0" : "%") + String(byte, radix: 16, uppercase: true)
+            }
+        }
+        return result
+    }
+
+    /// A `%` that starts no escape stays as it is, and bytes that are not UTF-8 become U+FFFD.
+    public var percentDecoded: String { decodingEscapes(Array(utf8)) }
+}
+
+/// Queries and `application/x-www-form-urlencoded` bodies.
+public enum Form {
+    public static func encode(_ items: [(String, String)]) -> String {
+        items.map { "\($0.percentEncoded)=\($1.percentEncoded)" }.joined(separator: "&")
+    }
+
+    /// `+` is a space. Of a repeated name the first counts.
+    public static func decode(_ text: some StringProtocol) -> [String: String] {
+        let spaced = text.utf8.map { $0 == UInt8(ascii: "+") ? UInt8(ascii: " ") : $0 }
+        let items = spaced.split(separator: UInt8(ascii: "&")).map { item in
+            let name = item.prefix { $0 != UInt8(ascii: "=") }
+            return (decodingEscapes(Array(name)), decodingEscapes(Array(item.dropFirst(name.count + 1))))
+        }
+        return Dictionary(items) { first, _ in first }
+    }
+}
+
+extension Sequence<UInt8> {
+    public var base64: String { Data(self).base64EncodedString() }
+}
+
+extension [UInt8] {
+    public init?(base64 text: some StringProtocol) {
+        guard let data = Data(base64Encoded: String(text)) else { return nil }
+        self.init(data)
+    }
+
+    /// Bytes from the system's secure generator.
+    public static func random(count: Int) -> [UInt8] { (0..<count).map { _ in .random(in: 0...255) } }
+}
+
+extension UInt8 {
+    public var isASCIIAlphanumeric: Bool { self &- 48 < 10 || (self | 0x20) &- 97 < 26 }
+
+    fileprivate var hexValue: UInt8? { Character(Unicode.Scalar(self)).hexDigitValue.map { UInt8($0) } }
+}
+
+private func decodingEscapes(_ bytes: [UInt8]) -> String {
+    var (decoded, index) = ([UInt8](), 0)
+    while index < bytes.count {
+        if bytes[index] == UInt8(ascii: "%"), index + 2 < bytes.count, let high = bytes[index + 1].hexValue,
+            let low = bytes[index + 2].hexValue
+        {
+            decoded.append(high << 4 | low)
+            index += 3
+        } else {
+            decoded.append(bytes[index])
+            index += 1
+        }
+    }
+    return String(decoding: decoded, as: UTF8.self)
+}

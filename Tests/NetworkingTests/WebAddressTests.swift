@@ -1,0 +1,41 @@
+import Networking
+import Testing
+
+@Suite struct WebAddressTests {
+    @Test func readsEveryPart() throws {
+        let address = try #require(WebAddress("WSS://ann%40home:p%3Aw@Example.org:8443/a%20b/c?x=1+2&y=%C3%A9#top"))
+        #expect([address.scheme, address.host, address.path] == ["wss", "example.org", "/a%20b/c"])
+        #expect([address.user, address.password, address.fragment] == ["ann@home", "p:w", "top"])
+        #expect(address.queryItems == ["x": "1 2", "y": "é"])
+        #expect(address.description == "wss://example.org:8443/a%20b/c?x=1+2&y=%C3%A9")
+        #expect(WebAddress("https://[::1]")?.endpoint.description == "[::1]:443")
+    }
+
+    @Test(arguments: [
+        "", "localhost:80", "http://", "http://a b", "http://a/\r\nX: y", "http://a:65536", "http://a:-1", "http://a:",
+        "http://[::1", "http://[::1]x", "http://a\\@b", "://a",
+    ])
+    func refuses(text: String) { #expect(WebAddress(text) == nil) }
+
+    @Test(arguments: [
+        ("/x", "http://a:1/x"), ("x?y", "http://a:1/b/x?y"), ("//c/d", "http://c/d"), ("https://c", "https://c/"),
+        ("?r", "http://a:1/b/c?r"), ("/x:y", "http://a:1/x:y"), ("data:text/plain,x", nil),
+    ])
+    func resolves(reference: String, expected: String?) {
+        #expect(WebAddress("http://a:1/b/c?q")?.resolving(reference)?.description == expected)
+    }
+
+    @Test func endpointsNeedAPort() {
+        #expect(Endpoint("[::]:80") == Endpoint(host: "::", port: 80))
+        #expect(Endpoint("localhost") == nil)
+    }
+
+    @Test func encodingsRoundTrip() {
+        let text = "a b+c&d=é/%~\n"
+        #expect(text.percentEncoded == "a%20b%2Bc%26d%3D%C3%A9%2F%25~%0A")
+        #expect(Form.decode(Form.encode([(text, text)])) == [text: text])
+        #expect("%zz%4".percentDecoded == "%zz%4")
+        #expect("hello".utf8.base64 == "aGVsbG8=")
+        #expect([UInt8](base64: "aGVsbG8=") == Array("hello".utf8))
+    }
+}
