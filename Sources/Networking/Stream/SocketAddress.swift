@@ -12,7 +12,7 @@ struct SocketAddress: Sendable {
         return try await Promise(blocking: { try lookUp(endpoint, flags: 0) }).value
     }
 
-    private static func lookUp(_ endpoint: Endpoint, flags: Int32) throws -> [SocketAddress] {
+    static func lookUp(_ endpoint: Endpoint, flags: Int32) throws -> [SocketAddress] {
         var hints = addrinfo()
         hints.ai_socktype = Int32(SOCK_STREAM.rawValue)
         hints.ai_flags = flags

@@ -5,10 +5,13 @@ import Glibc
 public final class StreamListener: Sendable {
     /// Where it listens, with the port that the system chose if 0 was asked for.
     public let endpoint: Endpoint
-    private let socket: Socket
+    let socket: Socket
 
-    public init(on wanted: Endpoint) async throws {
-        let addresses = try await SocketAddress.resolve(wanted)
+    public convenience init(on wanted: Endpoint) async throws {
+        try self.init(on: wanted, addresses: await SocketAddress.resolve(wanted))
+    }
+
+    init(on wanted: Endpoint, addresses: [SocketAddress]) throws {
         guard var address = addresses.first(where: { $0.family == AF_INET }) ?? addresses.first else {
             throw NetworkError("cannot find \(wanted.host)")
         }
