@@ -1,0 +1,87 @@
+import DriverKit
+
+// When an expression may next change by time alone.
+extension Evaluation {
+    mutating func nextChange(of term: Term, in scope: some Scope) -> Instant? {
+        switch term {
+        case .constant, .variable, .field, .local, .state: return nil
+        case .clock(let clock): return Self.nextChange(of: clock, in: scope)
+        case .lookup(.age, _, _, _): return scope.place.zone.nextTick(of: 60, after: scope.now)
+        case .binary(let operation, let left, let right) where operation.isComparison:
+            return nextCrossing(of: left, and: right, in: scope)
+        case .between:
+            let edge = span(of: term, in: scope)?.nextEdge(after: scope.now, in: scope.place)
+            return earliest(edge, nextChange(ofAny: term.children, in: scope))
+        case .comprehension(let source, let filter, let element):
+            var next = nextChange(of: source, in: scope)
+            forEachItem(of: source, in: scope) {
+                next = earliest(next, $0.nextChange(ofAny: [filter, element], in: scope))
+            }
+            return next
+        default: return nextChange(ofAny: term.children, in: scope)
+        }
+    }
+
+    private mutating func nextChange(ofAny terms: [Term], in scope: some Scope) -> Instant? {
+        terms.reduce(nil) { earliest($0, nextChange(of: $1, in: scope)) }
+    }
+
+    private static func nextChange(of clock: Term.Clock, in scope: some Scope) -> Instant? {
+        switch clock {
+        case .now, .time, .minute, .sunElevation: scope.place.zone.nextTick(of: 60, after: scope.now)
+        case .hour: scope.place.zone.nextTick(of: 3600, after: scope.now)
+        case .weekday, .day, .month, .year, .date, .sunrise, .sunset:
+            scope.place.zone.nextTick(of: 86_400, after: scope.now)
+        case .sunUp: DailySpan.daylight.nextEdge(after: scope.now, in: scope.place)
+        }
+    }
+
+    /// How a value moves with time: in a straight line, until it may next jump.
+    private struct Motion {
+        /// Its magnitude's growth in a millisecond.
+        var rate = 0.0
+        var jump: Instant?
+    }
+
+    /// A comparison changes only when its sides meet, part again or jump.
+    private mutating func nextCrossing(of left: Term, and right: Term, in scope: some Scope) -> Instant? {
+        let (first, second) = (motion(of: left, in: scope), motion(of: right, in: scope))
+        let jump = earliest(first.jump, second.jump)
+        guard first.rate != second.rate else { return jump }
+        let moving = value(of: left, in: scope)
+        guard let gap = moving.order(with: value(of: right, in: scope)) else { return jump }
+        let wait = gap / (second.rate - first.rate)
+        guard wait >= 0, wait < 4e12 else { return jump }
+        // A time of day moves in whole seconds.
+        let isTime = moving.time != nil
+        let start = scope.now.milliseconds - (isTime ? scope.now.milliseconds % 1000 : 0)
+        return earliest(jump, Instant(milliseconds: start + max(isTime ? 1000 : 1, Int64(wait.rounded()))))
+    }
+
+    private mutating func motion(of term: Term, in scope: some Scope) -> Motion {
+        switch term {
+        case .clock(.now): return Motion(rate: 1)
+        case .clock(.time): return Motion(rate: 1, jump: Self.nextChange(of: .day, in: scope))
+        case .lookup(.age, let devices, _, _): return Motion(rate: 1, jump: nextChange(of: devices, in: scope))
+        case .binary(let operation, let left, let right)
+        where (operation == .plus || operation == .minus) && value(of: term, in: scope).time == nil:
+            let (first, second) = (motion(of: left, in: scope), motion(of: right, in: scope))
+            let rate = operation == .plus ? first.rate + second.rate : first.rate - second.rate
+            return Motion(rate: rate, jump: earliest(first.jump, second.jump))
+        case .call(.default, let terms) where terms.count == 2:
+            let first = motion(of: terms[0], in: scope)
+            if value(of: terms[0], in: scope).isKnown { return first }
+            let second = motion(of: terms[1], in: scope)
+            return Motion(rate: second.rate, jump: earliest(first.jump, second.jump))
+        case .call(.seconds, let terms) where terms.count == 1:
+            let inner = motion(of: terms[0], in: scope)
+            return Motion(rate: inner.rate / 1000, jump: inner.jump)
+        default: return Motion(jump: nextChange(of: term, in: scope))
+        }
+    }
+}
+
+private func earliest(_ first: Instant?, _ second: Instant?) -> Instant? {
+    guard let first, let second else { return first ?? second }
+    return min(first, second)
+}

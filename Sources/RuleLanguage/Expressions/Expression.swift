@@ -1,0 +1,50 @@
+import DriverKit
+
+/// A checked expression or template. It has no side effects, and needs nothing of its home but a `Scope`.
+public struct Expression: Sendable {
+    /// As it was written.
+    public let source: String
+    let term: Term
+
+    init(_ term: Term, source: String) { (self.term, self.source) = (term, source) }
+
+    public init(constant: Value) { self.init(.constant(constant), source: constant.description) }
+
+    /// Its value, if that is the same in every scope.
+    public var constant: Value? { term.constant }
+
+    /// Unknown where it cannot be computed, which includes passing the limits on work and on the result's size.
+    public func evaluate(in scope: some Scope) -> Value {
+        var evaluation = Evaluation()
+        let value = evaluation.value(of: term, in: scope)
+        return evaluation.isExhausted ? .unknown : value
+    }
+
+    /// Every state field that it may read.
+    public var reads: [StateReference] {
+        var found: [StateReference] = []
+        func visit(_ term: Term) {
+            if case .state(let reference) = term { found.append(reference) }
+            if case .lookup(_, _, let field, let candidates) = term {
+                found += candidates.map { StateReference(device: $0, field: field) }
+            }
+            term.children.forEach(visit)
+        }
+        visit(term)
+        return found.count > 1 ? found.distinct : found
+    }
+
+    /// The earliest instant after `scope.now` at which the value may change by time alone; nil if it cannot.
+    /// Ask again after that instant, and whenever something in `reads` is reported.
+    public func nextChange(in scope: some Scope) -> Instant? {
+        var evaluation = Evaluation()
+        return evaluation.nextChange(of: term, in: scope)
+    }
+
+    /// The few values that decided it.
+    public func readings(in scope: some Scope) -> [Reading] {
+        var (evaluation, readings) = (Evaluation(), [Reading]())
+        evaluation.collectReadings(of: term, in: scope, into: &readings)
+        return readings
+    }
+}

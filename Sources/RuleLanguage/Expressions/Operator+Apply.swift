@@ -1,0 +1,97 @@
+import DriverKit
+
+extension Operator {
+    func apply(_ left: Double, _ right: Double) -> Value {
+        switch self {
+        case .plus: Value(left + right)
+        case .minus: Value(left - right)
+        case .times: Value(left * right)
+        case .divide: Value(left / right)
+        // The result takes the divisor's sign, so that `(now.hour - 6) % 24` is an hour.
+        case .remainder: Value(left - right * (left / right).rounded(.down))
+        case .equal: .bool(left == right)
+        case .unequal: .bool(left != right)
+        case .less: .bool(left < right)
+        case .atMost: .bool(left <= right)
+        case .greater: .bool(left > right)
+        case .atLeast: .bool(left >= right)
+        case .and, .or, .in, .index: .unknown
+        }
+    }
+
+    /// Every operator but `and` and `or`, which do not need both sides.
+    func apply(_ left: Value, _ right: Value) -> Value {
+        guard left.isKnown, right.isKnown else { return .unknown }
+        switch self {
+        case .equal: return .bool(left == right)
+        case .unequal: return .bool(left != right)
+        case .less, .atMost, .greater, .atLeast: return left.order(with: right).map { apply($0, 0) } ?? .unknown
+        case .in: return right.holds(left)
+        case .index:
+            guard let list = left.list else { return left[right.description] }
+            return right.integer.map { left[$0 < 0 ? $0 + list.count : $0] } ?? .unknown
+        default: return arithmetic(left, right)
+        }
+    }
+
+    private func arithmetic(_ left: Value, _ right: Value) -> Value {
+        switch (left, self, right) {
+        case (.number(let first), _, .number(let second)): return apply(first, second)
+        case (.text(let first), .plus, .text(let second)): return .text(first + second)
+        case (.list(let first), .plus, .list(let second)): return .list(first + second)
+        case (.duration, .plus, .instant), (.duration, .plus, .time): return arithmetic(right, left)
+        default: break
+        }
+        guard let first = left.magnitude, let second = right.magnitude, let result = apply(first, second).number else {
+            return .unknown
+        }
+        switch (left, self, right) {
+        case (.duration, .divide, .duration): return .number(result)
+        case (.duration, .plus, .duration), (.duration, .minus, .duration), (.duration, .remainder, .duration),
+            (.duration, .times, .number), (.number, .times, .duration), (.duration, .divide, .number),
+            (.instant, .minus, .instant), (.time, .minus, .time):
+            return Value(milliseconds: result)
+        case (.instant, .plus, .duration), (.instant, .minus, .duration):
+            return abs(result) < 2.5e14 ? .instant(Instant(milliseconds: Int64(result))) : .unknown
+        case (.time, .plus, .duration), (.time, .minus, .duration):
+            return .time(TimeOfDay(seconds: Int(result.truncatingRemainder(dividingBy: 86_400_000) / 1000)))
+        default: return .unknown
+        }
+    }
+}
+
+extension Value {
+    /// A duration; unknown past the longest.
+    init(milliseconds: Double) { self = Duration(checkedSeconds: milliseconds / 1000).map(Value.duration) ?? .unknown }
+
+    /// A number as it is, and a duration, time or instant in milliseconds.
+    var magnitude: Double? {
+        switch self {
+        case .number(let number): number
+        case .duration(let length): Double(length.milliseconds)
+        case .time(let time): Double(time.seconds) * 1000
+        case .instant(let instant): Double(instant.milliseconds)
+        default: nil
+        }
+    }
+
+    /// Negative, zero or positive as this comes before, with or after `other`; nil if the two have no order.
+    func order(with other: Value) -> Double? {
+        switch (self, other) {
+        case (.text(let left), .text(let right)): left < right ? -1 : left == right ? 0 : 1
+        case (.number, .number), (.duration, .duration), (.time, .time), (.instant, .instant):
+            (magnitude ?? 0) - (other.magnitude ?? 0)
+        default: nil
+        }
+    }
+
+    /// Whether `part` is an item of this list, a key of this map or a piece of this text.
+    func holds(_ part: Value) -> Value {
+        switch self {
+        case .list(let items): items.contains(part) ? true : items.contains(.unknown) ? .unknown : false
+        case .map(let fields): .bool(fields.has(part.description))
+        case .text(let text): .bool(text.includes(part.description))
+        default: .unknown
+        }
+    }
+}

@@ -1,0 +1,33 @@
+extension String {
+    /// The pieces between occurrences of `separator`, at most `limit` of them. It takes linear time whatever the
+    /// two texts are (Knuth-Morris-Pratt), since both may come from a device.
+    func pieces(around separator: String, limit: Int = .max) -> [String] {
+        let (bytes, needle) = (Array(utf8), Array(separator.utf8))
+        guard !needle.isEmpty, needle.count <= bytes.count else { return [self] }
+        var fallback = [Int](repeating: 0, count: needle.count)
+        func advance(_ matched: Int, over byte: UInt8) -> Int {
+            var matched = matched
+            while matched > 0, needle[matched] != byte { matched = fallback[matched - 1] }
+            return needle[matched] == byte ? matched + 1 : 0
+        }
+        for index in needle.indices.dropFirst() { fallback[index] = advance(fallback[index - 1], over: needle[index]) }
+        var (pieces, start, matched) = ([String](), 0, 0)
+        for (index, byte) in bytes.enumerated() where pieces.count + 1 < limit {
+            matched = advance(matched, over: byte)
+            guard matched == needle.count else { continue }
+            pieces.append(String(decoding: bytes[start..<index + 1 - matched], as: UTF8.self))
+            (start, matched) = (index + 1, 0)
+        }
+        return pieces + [String(decoding: bytes[start...], as: UTF8.self)]
+    }
+
+    func includes(_ part: String) -> Bool { part.isEmpty || pieces(around: part, limit: 2).count > 1 }
+}
+
+extension Sequence where Element: Hashable {
+    /// In the order of first appearance.
+    var distinct: [Element] {
+        var seen = Set<Element>()
+        return filter { seen.insert($0).inserted }
+    }
+}
