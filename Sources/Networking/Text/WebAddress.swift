@@ -71,6 +71,9 @@ public struct WebAddress: Sendable, Hashable, CustomStringConvertible {
     /// The path and the query, as in a request's first line.
     public var target: String { (path.isEmpty ? "/" : path) + (query.map { "?" + $0 } ?? "") }
 
+    /// The `Authorization` header for the user and the password, if there is a user.
+    public var basicAuthorization: String? { user.map { "Basic " + "\($0):\(password ?? "")".utf8.base64 } }
+
     public var queryItems: [String: String] { Form.decode(query ?? "") }
 
     /// Without the user, the password and the fragment.

@@ -1,0 +1,54 @@
+import DriverKit
+import Networking
+
+/// What lets one board in. Only the token's hash is kept.
+struct Credentials: Sendable, Equatable {
+    let installation: String
+    let tokenHash: String
+
+    init(installation: String, token: String) {
+        (self.installation, tokenHash) = (installation.lowercased(), token.sha256.hex)
+    }
+
+    init?(stored: Value) {
+        guard let id = stored["installation"].text, let hash = stored["token_hash"].text else { return nil }
+        (installation, tokenHash) = (id, hash)
+    }
+
+    var stored: Value { ["installation": .text(installation), "token_hash": .text(tokenHash)] }
+
+    func matches(_ other: Credentials) -> Bool {
+        (installation + tokenHash).constantTimeEquals(other.installation + other.tokenHash)
+    }
+}
+
+/// What is stored about one board.
+struct BoardRecord: Sendable {
+    /// From provisioning.
+    var credentials: Credentials?
+    /// Credentials in the home's files that count no longer.
+    var revoked: Credentials?
+    /// What the board calls itself.
+    var name: String?
+    var model: String?
+    /// Who provisioned it.
+    var owner: String?
+    var lastSeen: Instant?
+
+    var details: Fields {
+        ["name": Value(name), "model": Value(model), "owner": Value(owner), "last_seen": Value(lastSeen)]
+    }
+
+    var stored: Value {
+        .map(details.merging(["credentials": credentials?.stored ?? .unknown, "revoked": revoked?.stored ?? .unknown]))
+    }
+}
+
+extension BoardRecord {
+    init(stored: Value) {
+        self.init(
+            credentials: Credentials(stored: stored["credentials"]), revoked: Credentials(stored: stored["revoked"]),
+            name: stored["name"].text, model: stored["model"].text, owner: stored["owner"].text,
+            lastSeen: stored["last_seen"].text.flatMap(Instant.init))
+    }
+}
