@@ -202,7 +202,7 @@ final class ServerConnection: @unchecked Sendable {
         let headers = answer.headers.map { "\($0): \($1)\r\n" }.joined()
         let head = "HTTP/1.1 408 Request Timeout\r\nConnection: close\r\nContent-Length: \(answer.body.count)\r\n"
         let bytes = Array((head + headers + "\r\n").utf8) + answer.body
-        send(descriptor, bytes, bytes.count, Int32(MSG_NOSIGNAL | MSG_DONTWAIT))
+        send(descriptor, bytes, bytes.count, SocketFlag.noSignal | SocketFlag.dontWait)
     }
 
     private func readHeaders() -> [String: String] {

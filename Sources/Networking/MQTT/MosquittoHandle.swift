@@ -106,7 +106,7 @@ final class MosquittoHandle {
         if !isAccepted, let socket {
             // The library takes a connection that ends in mid-handshake for one that is still being made.
             var byte: UInt8 = 0
-            if recv(socket, &byte, 1, Int32(MSG_PEEK | MSG_DONTWAIT)) == 0 { check(MOSQ_ERR_CONN_LOST.rawValue) }
+            if recv(socket, &byte, 1, SocketFlag.peek | SocketFlag.dontWait) == 0 { check(MOSQ_ERR_CONN_LOST.rawValue) }
         }
         defer { (arrived, arrivedBytes) = ([], 0) }
         return arrived

@@ -158,7 +158,7 @@ public final class ByteStream: Sendable {
             let progress = try state.outgoing.withUnsafeBytes { [tls = state.tls] bytes in
                 try socket.use {
                     try tls?.write(bytes)
-                        ?? Self.progress(send($0, bytes.baseAddress, bytes.count, Int32(MSG_NOSIGNAL)), .writable)
+                        ?? Self.progress(send($0, bytes.baseAddress, bytes.count, SocketFlag.noSignal), .writable)
                 }
             }
             switch progress {

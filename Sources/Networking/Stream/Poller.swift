@@ -41,7 +41,7 @@ final class Poller: Sendable {
     }
 
     private func ring(_ bell: Int32?) {
-        if let bell { _ = send(bell, [0] as [UInt8], 1, Int32(MSG_NOSIGNAL)) }
+        if let bell { _ = send(bell, [0] as [UInt8], 1, SocketFlag.noSignal) }
     }
 
     private func start() throws -> Int32 {

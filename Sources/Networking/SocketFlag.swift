@@ -1,0 +1,7 @@
+/// Linux's flags for `send` and `recv`. Swift finds the `MSG_` names only some of the time once several C libraries
+/// include the header that declares them.
+enum SocketFlag {
+    static let peek: Int32 = 0x2
+    static let dontWait: Int32 = 0x40
+    static let noSignal: Int32 = 0x4000
+}
