@@ -64,6 +64,9 @@ public protocol DeviceDriver: DriverSession {
     /// Made-up events for a device with `simulate: true`, asked for every few seconds. Nil if it never has any.
     static func simulate(_ device: Device, state: Fields, at now: Instant) -> [Event]?
 
+    /// An event that a person wrote, in a test or on the command line, with what the driver would derive from it.
+    static func complete(_ event: Event, from device: Device) -> Event
+
     init(context: any DriverContext)
 }
 
@@ -75,6 +78,8 @@ extension DeviceDriver {
     public static func address(of device: Device) -> Value { [.text(device.name), .map(device.settings)] }
 
     public static func simulate(_ device: Device, state: Fields, at now: Instant) -> [Event]? { nil }
+
+    public static func complete(_ event: Event, from device: Device) -> Event { event }
 }
 
 /// A driver as a value, so that one in another process can stand beside the built-in ones.
@@ -85,6 +90,7 @@ public final class DriverDefinition: Sendable {
     public let address: @Sendable (Device) -> Value
     public let predict: @Sendable (Message, Device, Fields) -> Result<Prediction, DeliveryError>
     public let simulate: @Sendable (Device, Fields, Instant) -> [Event]?
+    public let complete: @Sendable (Event, Device) -> Event
     public let makeSession: @Sendable (any DriverContext) -> any DriverSession
 
     public init(
@@ -93,10 +99,11 @@ public final class DriverDefinition: Sendable {
         address: @escaping @Sendable (Device) -> Value,
         predict: @escaping @Sendable (Message, Device, Fields) -> Result<Prediction, DeliveryError>,
         simulate: @escaping @Sendable (Device, Fields, Instant) -> [Event]? = { _, _, _ in nil },
+        complete: @escaping @Sendable (Event, Device) -> Event = { event, _ in event },
         makeSession: @escaping @Sendable (any DriverContext) -> any DriverSession
     ) {
         (self.manifest, self.commands, self.describe, self.address) = (manifest, commands, describe, address)
-        (self.predict, self.simulate, self.makeSession) = (predict, simulate, makeSession)
+        (self.predict, self.simulate, self.complete, self.makeSession) = (predict, simulate, complete, makeSession)
     }
 
     public convenience init<Driver: DeviceDriver>(_ driver: Driver.Type) {
@@ -108,6 +115,7 @@ public final class DriverDefinition: Sendable {
                 Result { () throws(DeliveryError) in try Driver.predict(message, to: device, state: state) }
             },
             simulate: { Driver.simulate($0, state: $1, at: $2) },
+            complete: { Driver.complete($0, from: $1) },
             makeSession: { Driver(context: $0) })
     }
 
