@@ -28,6 +28,20 @@ enum Schema {
         CREATE TABLE journal (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, records TEXT NOT NULL);
         CREATE TABLE driver_data (
             driver TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (driver, key)) WITHOUT ROWID;
+        CREATE TABLE users (name TEXT PRIMARY KEY, role TEXT NOT NULL, password TEXT, created INTEGER NOT NULL);
+        CREATE TABLE credentials (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL,
+            user TEXT NOT NULL REFERENCES users ON DELETE CASCADE, hash TEXT NOT NULL UNIQUE, label TEXT NOT NULL,
+            created INTEGER NOT NULL, expires INTEGER);
+        CREATE TABLE history_series (
+            id INTEGER PRIMARY KEY, device TEXT NOT NULL, field TEXT NOT NULL, UNIQUE (device, field));
+        -- `step` is a roll-up's length in minutes, and `number` counts such steps from 1970.
+        CREATE TABLE history (
+            step INTEGER NOT NULL, number INTEGER NOT NULL, series INTEGER NOT NULL, min REAL NOT NULL,
+            max REAL NOT NULL, sum REAL NOT NULL, count INTEGER NOT NULL,
+            PRIMARY KEY (step, number, series)) WITHOUT ROWID;
+        CREATE TABLE inbox (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, device TEXT NOT NULL, text TEXT NOT NULL);
+        CREATE TABLE inbox_cleared (reader TEXT PRIMARY KEY, through INTEGER NOT NULL);
         """
     ]
 

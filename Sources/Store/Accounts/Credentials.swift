@@ -1,0 +1,96 @@
+import DriverKit
+
+/// A secret that stands for a user. Only its hash is stored.
+public struct Credential: Sendable, Equatable {
+    public enum Kind: String, Sendable {
+        /// A browser's cookie.
+        case session
+        /// For the API's `Authorization: Bearer`.
+        case token
+        /// Sets a password, once.
+        case link
+
+        public var lifetime: Duration? {
+            switch self {
+            case .session: .seconds(180 * 86_400)
+            case .token: nil
+            case .link: .seconds(7 * 86_400)
+            }
+        }
+    }
+
+    public let id: Int
+    public let user: String
+    public let role: Caller.Role
+    public let label: String
+    public let created: Instant
+    public let expires: Instant?
+
+    /// Of each kind. A further session ends the oldest; a further token is refused.
+    public static let mostPerUser = 50
+
+    fileprivate init(_ row: borrowing Row) {
+        (id, user, label) = (Int(row.integer(0)), row.text(1), row.text(3))
+        role = Caller.Role(rawValue: row.text(2)) ?? .guest
+        created = Instant(milliseconds: row.integer(4))
+        expires = row.isNull(5) ? nil : Instant(milliseconds: row.integer(5))
+    }
+}
+
+extension Accounts {
+    private static let selectLive = """
+        SELECT id, user, role, label, credentials.created, expires FROM credentials JOIN users ON user = name
+        WHERE kind = ? AND (expires ISNULL OR expires > ?)
+        """
+
+    /// Returns the secret, which cannot be had again.
+    public func issue(_ kind: Credential.Kind, to name: String, label: String, at now: Instant) throws -> (
+        secret: String, credential: Credential
+    ) {
+        let name = try user(name).name
+        guard (1...100).contains(label.unicodeScalars.count) else {
+            throw AccountError(.invalid, "a label has 1 to 100 characters")
+        }
+        guard
+            try kind != .token || credentials(kind, at: now).count(where: { $0.user == name }) < Credential.mostPerUser
+        else { throw AccountError(.conflict, "a user may have \(Credential.mostPerUser) tokens; revoke one first") }
+        let secret = Sodium.newSecret()
+        try database.write(synced: true) { connection in
+            try connection.execute(
+                "INSERT INTO credentials (kind, user, hash, label, created, expires) VALUES (?, ?, ?, ?, ?, ?)",
+                .text(kind.rawValue), .text(name), .text(Sodium.digest(secret)), .text(label),
+                .integer(now.milliseconds), kind.lifetime.map { .integer((now + $0).milliseconds) } ?? .null)
+            try connection.execute(
+                """
+                DELETE FROM credentials WHERE id IN (
+                    SELECT id FROM credentials WHERE kind = ? AND user = ? ORDER BY id DESC LIMIT -1 OFFSET ?)
+                """, .text(kind.rawValue), .text(name), SQLValue(Credential.mostPerUser))
+        }
+        guard let credential = try find(kind, secret: secret, at: now) else {
+            throw AccountError(.missing, "the user was removed meanwhile")
+        }
+        return (secret, credential)
+    }
+
+    public func find(_ kind: Credential.Kind, secret: String, at now: Instant) throws -> Credential? {
+        try database.read {
+            try $0.query(
+                Self.selectLive + " AND hash = ?", .text(kind.rawValue), .integer(now.milliseconds),
+                .text(Sodium.digest(secret)), row: Credential.init
+            ).first
+        }
+    }
+
+    /// Everyone's, oldest first.
+    public func credentials(_ kind: Credential.Kind, at now: Instant) throws -> [Credential] {
+        try database.read {
+            try $0.query(
+                Self.selectLive + " ORDER BY id", .text(kind.rawValue), .integer(now.milliseconds), row: Credential.init
+            )
+        }
+    }
+
+    public func revoke(_ id: Int) throws {
+        try database.write(synced: true) { try $0.execute("DELETE FROM credentials WHERE id = ?", SQLValue(id)) }
+    }
+}

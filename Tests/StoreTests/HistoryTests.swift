@@ -1,0 +1,90 @@
+import DriverKit
+import RuleLanguage
+import TestSupport
+import Testing
+
+@testable import Store
+
+@Suite struct HistoryTests {
+    private let folder: TemporaryFolder
+    private let database: Database
+    private let history: History
+    private let soil = StateReference(device: "tank", field: "soil")
+    private let start: Instant
+    private let day = Duration.seconds(86_400)
+
+    init() throws {
+        folder = try TemporaryFolder()
+        database = try Database(path: folder.path + "/latch.db")
+        history = History(database: database) { Issue.record($0) }
+        start = try #require(Instant("2026-06-01T21:58:00Z"))
+    }
+
+    private func summary(_ step: HistoryStep, of history: History? = nil) throws -> [String] {
+        try (history ?? self.history).points(of: soil, step: step, since: start - day, until: start + day * 20).map {
+            "\($0.at) \($0.rollUp.min) \($0.rollUp.mean) \($0.rollUp.max)"
+        }
+    }
+
+    @Test(arguments: 0...4)
+    func rollUpsAreTheSameWheneverTheyAreWritten(flushAfter: Int) throws {
+        history.configure(zone: try #require(Zone(named: "Europe/Amsterdam")), retention: Retention())
+        for (index, (second, reading)) in [(0, 10.0), (59, 20), (60, 60), (300, 5)].enumerated() {
+            history.record(reading, of: soil, at: start + .seconds(second))
+            history.record(999, of: StateReference(device: "tank", field: "temp"), at: start + .seconds(second))
+            if index == flushAfter { history.flush() }
+        }
+        #expect(
+            try summary(.minute) == [
+                "2026-06-01T21:58:00Z 10.0 15.0 20.0", "2026-06-01T21:59:00Z 60.0 60.0 60.0",
+                "2026-06-01T22:03:00Z 5.0 5.0 5.0",
+            ])
+        #expect(try summary(.hour) == ["2026-06-01T21:00:00Z 10.0 30.0 60.0", "2026-06-01T22:00:00Z 5.0 5.0 5.0"])
+        #expect(try summary(.day) == ["2026-05-31T22:00:00Z 10.0 30.0 60.0", "2026-06-01T22:00:00Z 5.0 5.0 5.0"])
+    }
+
+    @Test func eachStepHasItsOwnRetention() throws {
+        for days in [0, 8] {
+            history.record(1, of: soil, at: start + day * days)
+            history.flush()
+        }
+        #expect(try HistoryStep.allCases.map { try summary($0).count } == [1, 2, 2])
+    }
+
+    @Test func aWrongClockDoesNotEraseThePast() throws {
+        for days in 0..<6 { history.record(1, of: soil, at: start + day * days) }
+        history.record(1, of: soil, at: start + day * 20_000)
+        history.flush()
+        #expect(try summary(.day).count == 4)
+    }
+
+    @Test func readingsAreWrittenAfterTheDelayOrOnceThereAreMany() async throws {
+        let prompt = History(database: database, delay: .milliseconds(1)) { Issue.record($0) }
+        prompt.record(1, of: soil, at: start)
+        try await waitUntil("the delayed write") { try summary(.minute).count == 1 }
+        history.record(1, of: soil, at: start + day)
+        for index in 1..<History.batchRows {
+            history.record(1, of: StateReference(device: "d\(index)", field: "x"), at: start)
+        }
+        try await waitUntil("the early write") { try summary(.minute, of: prompt).count == 2 }
+    }
+
+    @Test func aFailedWriteKeepsTheReadings() throws {
+        let failures = Locked(0)
+        let history = History(database: try Database(reading: database.path)) { _ in failures.withLock { $0 += 1 } }
+        history.record(7, of: soil, at: start)
+        history.flush()
+        #expect(try summary(.minute, of: history).count == 1 && failures.value == 1)
+    }
+
+    @Test func theInboxIsBoundedAndClearedForOneReader() throws {
+        let inbox = Inbox(database: database) { #expect($0 == nil) }
+        for index in 0...Inbox.capacity { inbox.add("\(index)", from: "tank", at: start) }
+        inbox.flush()
+        try inbox.clear(for: "anna", through: .max)
+        inbox.add(String(repeating: "x", count: 1001), from: "tank", at: start)
+        inbox.flush()
+        #expect(try inbox.entries(for: "anna").map(\.text.count) == [Inbox.longestText])
+        #expect(try inbox.entries(for: "bob").last?.text == "2")
+    }
+}
