@@ -1,0 +1,134 @@
+import DriverKit
+
+/// Chat channels. This is what all services have in common; each one's protocol is a `ChatService`.
+public final class ChatDriver: DeviceDriver {
+    /// A message that is older than this when it arrives was missed, and it is too late to act on it.
+    private static let freshness = Duration.seconds(300)
+
+    private let context: any DriverContext
+    private let history: ChatHistory
+    private let link: ChatLink
+    private let service: any ChatService
+
+    public init(context: any DriverContext) {
+        let (history, first) = (ChatHistory(context), context.devices.first ?? Device(name: ""))
+        (self.context, self.history) = (context, history)
+        link = ChatLink(context: context, settings: first.settings, pacer: Pacer(), reloaded: Wakeup()) {
+            heard, device in
+            Self.take(heard, in: device, history: history, context: context)
+        }
+        service = Self.service(of: first).init(link)
+    }
+
+    public func run() async throws { try await service.run() }
+
+    public func devicesChanged() async { link.reloaded.raise() }
+
+    /// A retry finds the progress of the attempt before it, and so neither lists the message twice nor repeats the
+    /// pieces that arrived.
+    public func send(_ message: Message, to device: Device) async throws -> Fields {
+        let text = try Self.sendable(message.arguments["text"].text ?? "", to: device)
+        let slot = "progress/\(device.name)"
+        let stored = (try? context.storage.value(for: slot)) ?? .unknown
+        let progress = stored["key"].text == message.key ? stored : .unknown
+        var entry = ChatHistory.Entry(
+            id: progress["id"].integer ?? 0, author: device.settings["nick"].description, text: text,
+            made: message.created, isOwn: true)
+        if entry.id == 0 { history.store(&entry, in: device) }
+        func save(_ sent: Int) {
+            try? context.storage.set(
+                ["key": .text(message.key), "id": Value(entry.id), "sent": Value(sent)], for: slot)
+        }
+        if !progress.isKnown { save(0) }
+        do {
+            let whole = Piece(text: text, key: message.key, arguments: message.arguments)
+            try await post(whole, to: device, from: progress["sent"].integer ?? 0, progress: save)
+        } catch {
+            entry.failure = error.reason
+            history.store(&entry, in: device)
+            throw error
+        }
+        entry.delivered = .now
+        history.store(&entry, in: device)
+        let prediction = try Self.predict(message, to: device, state: [:])
+        for event in prediction.events { context.report(event) }
+        return prediction.answer
+    }
+
+    public func respond(to request: RouteRequest, for device: Device) async throws -> RouteResponse {
+        request.path == "post" ? await write(request, in: device) : try read(request.query, in: device)
+    }
+
+    private func read(_ query: [String: String], in device: Device) throws -> RouteResponse {
+        let (id, known) = (ValueType.integer(0...999_999_999_999), ["limit", "before", "after"])
+        let asked = Fields(query.filter { known.contains($0.key) }.map { ($0.key, .text($0.value)) })
+        let page: Fields
+        do {
+            let fields = [Field("limit", .integer(1...200), initial: 50), Field("before", id), Field("after", id)]
+            page = try fields.accept(asked, leniently: true)
+        } catch {
+            return .error(400, error.description)
+        }
+        if page.has("before"), page.has("after") { return .error(400, "give 'before' or 'after', not both") }
+        let limit = page["limit"].integer ?? 1
+        let (entries, more) =
+            try page["after"].integer.map { try history.page(after: $0, limit: limit, in: device.name) }
+            ?? history.page(before: page["before"].integer, limit: limit, in: device.name)
+        return .json(["messages": .list(entries), "more": .bool(more)])
+    }
+
+    /// A person writes through Latch. The service sees it under Latch's name, so theirs is put in front.
+    private func write(_ request: RouteRequest, in device: Device) async -> RouteResponse {
+        guard let written = (try? Value(json: request.body))?["text"].text else {
+            return .error(400, "the body must be JSON with 'text'")
+        }
+        let text: String
+        do { text = try Self.sendable(written, to: device) } catch { return .error(400, error.reason) }
+        let heard = Heard(author: request.caller?.user ?? "guest", text: text)
+        do {
+            let key = "post-\(heard.made.milliseconds)-\(UInt32.random(in: 0...UInt32.max))"
+            try await post(Piece(text: "<\(heard.author.plain)> \(text)", key: key, arguments: [:]), to: device)
+        } catch {
+            return .error(error.kind == .retry ? 503 : 502, error.reason)
+        }
+        let entry = Self.take(heard, in: device, history: history, context: context)
+        return .json(["message": entry.json, "heard": .bool(Self.allows([heard.author], in: device))], status: 201)
+    }
+
+    /// Sends text piece by piece, leaving out its first `start` bytes, and tells `progress` how many have arrived.
+    private func post(_ whole: Piece, to device: Device, from start: Int = 0, progress: (Int) -> Void = { _ in })
+        async throws(DeliveryError)
+    {
+        let (profile, size) = (type(of: service).profile, whole.text.utf8.count)
+        var rest = String(decoding: whole.text.utf8.dropFirst(max(start, 0)), as: UTF8.self)[...]
+        while true {
+            let key = "\(whole.key)-\(size - rest.utf8.count)"
+            guard let text = service.limit(for: device).cut(from: &rest) else { return }
+            try await link.pacer.waitForTurn(
+                pace: device.settings["pace"].duration ?? profile.pace(device), burst: profile.burst)
+            do {
+                try await service.post(Piece(text: text, key: key, arguments: whole.arguments), to: device)
+            } catch {
+                var failure = error as? DeliveryError ?? .inDoubt("\(error)")
+                if let pause = failure.retryAfter { link.pacer.hold(for: pause) }
+                if failure.kind == .inDoubt, profile.isRepeatable { failure.kind = .retry }
+                throw failure
+            }
+            progress(size - rest.utf8.count)
+        }
+    }
+
+    /// What no rule may react to is still reported, as replayed, so that those who watch the channel see it.
+    @discardableResult
+    private static func take(_ heard: Heard, in device: Device, history: ChatHistory, context: any DriverContext)
+        -> ChatHistory.Entry
+    {
+        let (now, text) = (Instant.now, String(decoding: heard.text.utf8.prefix(textLimit), as: UTF8.self))
+        var entry = ChatHistory.Entry(author: heard.author, text: text, made: heard.made, delivered: now)
+        history.store(&entry, in: device)
+        let counts = heard.isLive && now - heard.made <= freshness && allows([heard.author, heard.alias], in: device)
+        let fields = (["text": .text(text), "author": .text(heard.author)] as Fields).merging(command(in: text))
+        context.report(Event("message", from: device.name, fields: fields, replayed: !counts))
+        return entry
+    }
+}
