@@ -1,0 +1,53 @@
+import DriverKit
+
+/// Where a bridge publishes and listens.
+struct Topics: Sendable {
+    let base: String
+    /// Nil when Home Assistant is not told.
+    let discovery: String?
+
+    init(_ bridge: Device) {
+        base = bridge.settings["topic"].text ?? "latch/\(bridge.name)"
+        discovery = bridge.settings["discovery"] == false ? nil : bridge.settings["discovery_prefix"].text
+    }
+
+    var status: String { "\(base)/status" }
+
+    func state(_ device: String) -> String { "\(base)/\(device)/state" }
+    func availability(_ device: String) -> String { "\(base)/\(device)/availability" }
+    func event(_ name: String, of device: String) -> String { "\(base)/\(device)/event/\(name)" }
+    func refusals(_ device: String) -> String { "\(base)/\(device)/refused" }
+    func command(_ path: String, to device: String) -> String { "\(base)/\(device)/set/\(path)" }
+}
+
+/// What was published on `BASE/DEVICE/set/MESSAGE` or `BASE/DEVICE/set/MESSAGE/ARGUMENT`.
+struct Command: Sendable {
+    let device: String
+    let message: String
+    private let argument: String?
+    private let payload: [UInt8]
+
+    init?(topic: String, payload: [UInt8], under topics: Topics) {
+        let levels = topic.utf8.dropFirst(topics.base.utf8.count + 1).split(separator: UInt8(ascii: "/"))
+            .map { String(decoding: $0, as: UTF8.self) }
+        guard topic.hasPrefix(topics.base + "/"), levels.count == 3 || levels.count == 4, levels[1] == "set" else {
+            return nil
+        }
+        (device, message, argument, self.payload) = (levels[0], levels[2], levels.dropFirst(3).first, payload)
+    }
+
+    /// A JSON object has the arguments by name. Any other payload is the one argument that the topic or the manifest
+    /// points to.
+    func arguments(for manifest: DeviceManifest?) throws(DeliveryError) -> Fields {
+        let text = String(decoding: payload, as: UTF8.self)
+        if let argument { return [argument: .text(text)] }
+        if text.trimmed.first == "{" {
+            do { return try Value(json: payload).map ?? [:] } catch { throw .refused(error.description) }
+        }
+        let all = manifest?.message(message)?.arguments ?? []
+        if text.isEmpty || all.isEmpty { return [:] }
+        let candidates = all.count == 1 ? all : all.filter(\.isRequired)
+        guard candidates.count == 1 else { throw .refused("give the arguments as a JSON object") }
+        return [candidates[0].name: .text(text)]
+    }
+}
