@@ -25,9 +25,14 @@ extension Value {
         self = try Self.parse(bytes, itemLimit: itemLimit).get()
     }
 
-    private static func parse(_ bytes: UnsafeBufferPointer<UInt8>, itemLimit: Int) -> Result<Value, JSONError> {
+    /// Reads what Latch wrote itself, which may wrap input that was at the limits.
+    public init(trustedJSON bytes: [UInt8]) throws(JSONError) {
+        self = try bytes.withUnsafeBufferPointer { Self.parse($0, itemLimit: nil) }.get()
+    }
+
+    private static func parse(_ bytes: UnsafeBufferPointer<UInt8>, itemLimit: Int?) -> Result<Value, JSONError> {
         guard let start = bytes.baseAddress, !bytes.isEmpty else { return .failure(.init(description: "it is empty")) }
-        if bytes.count > nestingLimit, let excess = excess(in: bytes, itemLimit: itemLimit) {
+        if let itemLimit, bytes.count > nestingLimit, let excess = excess(in: bytes, itemLimit: itemLimit) {
             return .failure(excess)
         }
         var error = json_error_t()

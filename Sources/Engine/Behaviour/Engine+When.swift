@@ -1,0 +1,210 @@
+import DriverKit
+import RuleLanguage
+
+// `when` rules: from a trigger through `where`, `if`, cooldown and mode to a run.
+extension Engine {
+    /// Whether the occurrence starts the rule, as far as its triggers and `if` decide.
+    mutating func judge(_ occurrence: Occurrence, for index: Int, _ clause: WhenClause, cause: Cause) -> RuleState
+        .Start?
+    {
+        let variables = Fields(distinct: [("event", occurrence.event)])
+        switch match(occurrence, against: clause.triggers, variables: variables) {
+        case .unrelated: return nil
+        case .rejected(let reason):
+            if rules[index].isEnabled { skip(index, .filter, reason) }
+            return nil
+        case .matched:
+            let start = RuleState.Start(
+                event: occurrence.event, cause: cause, text: detail > .brief ? occurrence.text : "")
+            return judge(start, for: index, clause, variables: variables)
+        }
+    }
+
+    mutating func judge(_ start: RuleState.Start, for index: Int, _ clause: WhenClause, variables: Fields) -> RuleState
+        .Start?
+    {
+        guard rules[index].isEnabled else {
+            skip(index, .disabled, "it is disabled")
+            return nil
+        }
+        guard let condition = clause.condition else { return start }
+        let result = condition.evaluate(in: scope(variables, draw: draws))
+        let reason = explain(condition, result, variables)
+        guard result == true else {
+            skip(index, result.isKnown ? .condition : .unknown, reason)
+            return nil
+        }
+        var start = start
+        if detail > .brief { start.text += ", and " + reason }
+        return start
+    }
+
+    enum Match {
+        case unrelated, matched
+        case rejected(String)
+    }
+
+    /// `variables` must have the occurrence as `event`.
+    func match(_ occurrence: Occurrence, against triggers: [Trigger], variables: Fields) -> Match {
+        var match = Match.unrelated
+        for trigger in triggers where Topic(trigger) == occurrence.topic {
+            var filter: Expression?
+            switch trigger {
+            case .changed(_, let wanted?, _) where wanted != occurrence.event["new"]:
+                match = .rejected(detail > .brief ? "\(occurrence.text), not to \(wanted.brief())" : "")
+                continue
+            case .event(_, _, let condition), .changed(_, _, let condition): filter = condition
+            case .schedule, .every: continue
+            }
+            guard let filter else { return .matched }
+            let result = filter.evaluate(in: scope(variables, draw: draws))
+            if result == true { return .matched }
+            match = .rejected(explain(filter, result, variables))
+        }
+        return match
+    }
+
+    /// Applies the cooldown and the mode.
+    mutating func admit(_ start: RuleState.Start, to index: Int, _ clause: WhenClause, ignoringCooldown: Bool = false) {
+        guard !isRunaway(start.cause) else { return }
+        let key = clause.per.map { $0.evaluate(in: scope(["event": start.event])).json } ?? ""
+        let lane = rules[index].lanes[key] ?? RuleState.Lane()
+        let forKey = key.isEmpty ? "" : " for \(key.prefix(80))"
+        if !ignoringCooldown, let end = lane.coolsUntil, world.now < end {
+            return skip(index, .cooldown, "its cooldown\(forKey) lasts until \(world.clock(end))")
+        }
+        let isBusy = !lane.runs.isEmpty || !lane.queue.isEmpty
+        if isBusy, clause.mode == .single {
+            return skip(index, .mode, "a run\(forKey) is still going, and the mode is single")
+        }
+        let replaces = isBusy && clause.mode == .restart
+        guard replaces || hasRoom(in: index, for: lane, isNew: clause.per != nil && rules[index].lanes[key] == nil)
+        else { return }
+        if replaces {
+            rules[index].load -= lane.queue.count
+            rules[index].lanes[key]?.queue = []
+            for id in lane.runs { replace(run: id, with: start) }
+        }
+        // A replaced run whose `finally` waits is let finish first.
+        if isBusy, clause.mode != .parallel,
+            rules[index].lanes[key].map({ !$0.runs.isEmpty || !$0.queue.isEmpty }) == true
+        {
+            rules[index].lanes[key]?.queue.append(start)
+            rules[index].load += 1
+            changes.touch(rule: index)
+            return note("queued behind the run that is going: \(start.text)", rule: rules[index].rule.name)
+        }
+        begin(start, of: index, lane: key)
+    }
+
+    /// A run has left its lane: the next in the queue starts, or a `while` rule may start again.
+    mutating func laneFreed(_ key: String, of index: Int, cause: Cause) {
+        if case .while(let clause) = rules[index].rule.kind { follow(index, clause, cause: cause) }
+        while let lane = rules[index].lanes[key], lane.runs.isEmpty, var next = lane.queue.first {
+            rules[index].lanes[key]?.queue.removeFirst()
+            rules[index].load -= 1
+            changes.touch(rule: index)
+            // If the run before it waited, so has this one's chain.
+            if next.cause.origin != cause.origin { next.cause = newCause() }
+            begin(next, of: index, lane: key)
+        }
+        if rules[index].lanes[key]?.isEmpty(at: world.now) == true { rules[index].lanes[key] = nil }
+    }
+
+    mutating func begin(_ start: RuleState.Start, of index: Int, lane: String = "") {
+        let rule = rules[index].rule
+        if case .when(let clause) = rule.kind, let cooldown = clause.cooldown {
+            rules[index].lanes[lane, default: RuleState.Lane()].coolsUntil = world.now + cooldown
+            changes.touch(rule: index)
+        }
+        var run = newRun(
+            rule.steps, sender: rule.name, variables: Fields(distinct: [("event", start.event)]), cause: start.cause)
+        (run.rule, run.lane, run.cleanup, run.isScheduled) = (index, lane, rule.cleanup, start.isScheduled)
+        if !rule.cleanup.isEmpty { changes.urgency.raise(to: .synced) }
+        rules[index].lastFired = world.now
+        record(.fired(rule.item.map { "for \($0), \(start.text)" } ?? start.text), rule: rule.name, run: run.id)
+        execute(&run)
+    }
+
+    mutating func skip(_ index: Int, _ cause: Record.Skip, _ reason: String) {
+        guard detail > .brief else { return }
+        let rule = rules[index].rule
+        record(.skipped(cause, rule.item.map { "for \($0), \(reason)" } ?? reason), rule: rule.name)
+    }
+
+    mutating func note(_ text: String, rule: String, run: Int? = nil) {
+        if detail > .brief { record(.note(text), rule: rule, run: run) }
+    }
+
+    private mutating func hasRoom(in index: Int, for lane: RuleState.Lane, isNew: Bool) -> Bool {
+        // Sweeping at each power of two keeps expired cooldowns from piling up at a constant cost a trigger.
+        let count = rules[index].lanes.count
+        if isNew, count >= 16, count.nonzeroBitCount == 1 || count >= RuleState.laneLimit {
+            rules[index].lanes = rules[index].lanes.filter { [now = world.now] in !$0.value.isEmpty(at: now) }
+        }
+        let limit: String
+        if lane.queue.count >= RuleState.queueLimit {
+            limit = "\(RuleState.queueLimit) triggers are queued already"
+        } else if rules[index].load >= RuleState.runLimit {
+            limit = "\(RuleState.runLimit) runs are going or queued already"
+        } else if isNew, rules[index].lanes.count >= RuleState.laneLimit {
+            limit = "\(RuleState.laneLimit) 'per' keys are in use already"
+        } else {
+            return true
+        }
+        record(.problem("dropped a trigger: \(limit), which is the limit"), rule: rules[index].rule.name)
+        return false
+    }
+
+    /// Ends a run for `mode: restart`. Its `finally` is left to the new run if that would send the same.
+    private mutating func replace(run id: Int, with start: RuleState.Start) {
+        guard var run = runs[id], run.ending == nil else { return }
+        var (old, new) = (run.outerVariables, ["event": start.event] as Fields)
+        (old["ended"], new["ended"]) = (.text(Ending.stopped.rawValue), .text(Ending.done.rawValue))
+        // What the new run assigns before its first wait, it is sure to have by the time that it ends.
+        if let rule = run.rule { _ = preview(Array(rules[rule].rule.steps.prefix { !$0.waits }), &new) }
+        if let sends = preview(run.cleanup, &old), sends == preview(run.cleanup, &new) { run.cleanup = [] }
+        runs[id] = run
+        cancel(run: id, .stopped, reason: "a new trigger replaced it", cause: start.cause)
+    }
+
+    /// The messages that steps would send, judged by the state as it is. Nil if that cannot be told.
+    private func preview(_ steps: [Step], _ variables: inout Fields) -> [Value]? {
+        var sends: [Value] = []
+        for step in steps {
+            var more: [Value]? = []
+            switch step {
+            case .send(let send):
+                let arguments = evaluate(send.arguments, variables)
+                more = [[.text(send.message), send.targets.evaluate(in: scope(variables)), .map(arguments)]]
+            case .assign(let bindings):
+                for binding in bindings { variables[binding.name] = binding.value.evaluate(in: scope(variables)) }
+            case .branch(let condition, let then, let otherwise):
+                let result = condition.evaluate(in: scope(variables)).bool
+                more = preview(result.map { $0 ? then : otherwise } ?? [], &variables)
+            case .run(_, let parameters, let arguments, let body):
+                guard var inner = try? parameters.accept(evaluate(arguments, variables)) else { return nil }
+                more = preview(body, &inner)
+            case .forEach(let list, let body):
+                more = preview(body, &variables).map { [list.evaluate(in: scope(variables))] + $0 }
+            case .repeat(let count, _, let body):
+                more = preview(body, &variables).map { [count.evaluate(in: scope(variables))] + $0 }
+            case .wait, .waitFor: break
+            case .stop: return sends
+            }
+            guard let more else { return nil }
+            sends += more
+        }
+        return sends
+    }
+}
+
+extension Step {
+    fileprivate var waits: Bool {
+        switch self {
+        case .assign: false
+        case .send(let send): send.answer != nil
+        default: true
+        }
+    }
+}
