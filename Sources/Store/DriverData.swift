@@ -13,7 +13,7 @@ public struct DriverData: DriverStorage {
                 $0.utf8(0)
             }
         }
-        return try rows.first.map { try Value(json: $0, itemLimit: .max) } ?? .unknown
+        return try rows.first.map { try Value(trustedJSON: $0) } ?? .unknown
     }
 
     public func set(_ value: Value, for key: String, synced: Bool) throws {
@@ -33,7 +33,7 @@ public struct DriverData: DriverStorage {
                 driver, .text(prefix), end(of: prefix, before: before), SQLValue(max(0, limit))
             ) { ($0.text(0), $0.utf8(1)) }
         }
-        return try rows.map { ($0, try Value(json: $1, itemLimit: .max)) }
+        return try rows.map { ($0, try Value(trustedJSON: $1)) }
     }
 
     public func remove(prefix: String, before: String?) throws {

@@ -24,7 +24,7 @@ enum Schema {
             state TEXT NOT NULL);
         -- What each commit changed in that state since the newest snapshot.
         CREATE TABLE changes (id INTEGER PRIMARY KEY, state TEXT NOT NULL);
-        -- Each commit's records as JSON Lines; `at` is the time of the last.
+        -- Each commit's records as JSON Lines; `id` counts the bytes so far, and `at` is the time of the last.
         CREATE TABLE journal (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, records TEXT NOT NULL);
         CREATE TABLE driver_data (
             driver TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (driver, key)) WITHOUT ROWID;
