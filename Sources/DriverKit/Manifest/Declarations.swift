@@ -9,7 +9,7 @@ public struct Declarations {
 
     private static let types: KeyValuePairs<String, ValueType> = [
         "bool": .bool, "number": .number, "integer": .integer, "text": .text, "duration": .duration, "time": .time,
-        "any": .any,
+        "device": .device, "any": .any,
     ]
     private static let fieldKeys = ["type", "choices", "min", "max", "unit", "help", "initial", "required", "measured"]
     private static let reservedFields = ["from", "name", "echo", "online"]

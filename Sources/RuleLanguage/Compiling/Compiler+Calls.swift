@@ -1,0 +1,164 @@
+import DriverKit
+
+extension Compiler {
+    /// How each function is called, for messages. A `?` marks an argument that may be left out.
+    private static let usages = [
+        "known(value)", "default(value, fallback)", "age(device.field)", "between(start, end)", "lower(text)",
+        "upper(text)", "trim(text)", "length(text)", "contains(whole, part)", "starts_with(text, start)",
+        "ends_with(text, end)", "replace(text, old, new)", "split(text, separator?)", "matches(text, pattern)",
+        "capture(text, pattern, group?)", "round(number, decimals?)", "floor(number, decimals?)",
+        "ceil(number, decimals?)", "abs(number)", "min(values…)", "max(values…)", "clamp(value, low, high)",
+        "any(list)", "all(list)", "avg(list)", "sum(list)", "count(list)", "join(list, separator?)", "pick(list)",
+        "first(list)", "last(list)", "sort(list)", "keys(map)", "text(value)", "number(value)", "bool(value)",
+        "duration(text)", "time(value)", "seconds(duration)",
+    ]
+
+    static let functionNames = usages.map { String($0.prefix { $0 != "(" }) }
+
+    private static let synonyms = [
+        "len": "length", "int": "round", "float": "number", "str": "text", "string": "text", "mean": "avg",
+        "average": "avg", "random": "pick", "strip": "trim",
+    ]
+
+    mutating func call(_ name: String, at range: Range<Int>, with arguments: [Syntax]) -> Typed {
+        guard let usage = Self.functionNames.firstIndex(of: name).map({ Self.usages[$0] }) else {
+            for argument in arguments { _ = compile(argument) }
+            let fix =
+                name == "now" ? "write now without brackets" : Self.functionNames.hint(for: Self.synonyms[name] ?? name)
+            return fault(range, "there is no function \(name.quoted)", fix: fix)
+        }
+        let most = usage.includes("…") ? Int.max : usage.count { $0 == "," } + 1
+        let least = usage.count { $0 == "," } + (usage.includes("?") ? 0 : 1)
+        guard (least...most).contains(arguments.count) else {
+            return fault(range, "'\(name)' cannot take \(arguments.count) arguments", fix: "write \(usage)")
+        }
+        guard let function = Function(rawValue: name) else {
+            return name == "age"
+                ? age(of: arguments[0]) : name == "between" ? between(arguments) : match(name, arguments)
+        }
+        let (terms, kind) = signature(of: function, arguments)
+        return Typed(Term.call(function, terms).folded, kind)
+    }
+
+    private mutating func signature(of function: Function, _ arguments: [Syntax]) -> ([Term], Kind) {
+        let anyList = Kind.list(.any)
+        func all(_ wanted: Kind...) -> [Term] { arguments.map { compile($0, asOneOf: wanted).term } }
+        switch function {
+        case .not, .known, .bool: return (all(.any), .bool)
+        case .text: return (all(.any), .text)
+        case .number: return (all(.number, .text, .bool), .number)
+        case .duration: return (all(.duration, .text), .duration)
+        case .time: return (all(.time, .instant, .text), .time)
+        case .seconds: return (all(.duration), .number)
+        case .lower, .upper, .trim, .replace: return (all(.text), .text)
+        case .startsWith, .endsWith: return (all(.text), .bool)
+        case .split: return (all(.text), .list(.text))
+        case .length, .count: return (all(anyList, .text, .map(.any)), .number)
+        case .any, .all: return (all(.list(.bool)), .bool)
+        case .join:
+            return (arguments.enumerated().map { compile($1, as: $0 == 0 ? anyList : .text).term }, .text)
+        case .contains:
+            let (part, whole) = membership(of: arguments[1], in: arguments[0])
+            return ([whole, part], .bool)
+        case .keys:
+            let map = compile(arguments[0], as: .map(.any))
+            guard case .record(let members, _) = map.kind else { return ([map.term], .list(.text)) }
+            return ([map.term], .list(.written(members.map(\.name))))
+        case .default:
+            let (value, fallback) = matched(compile(arguments[0]), compile(arguments[1]))
+            // Any value may fall back to text, as in `{{ default(tank.temp, 'no reading') }}`.
+            if fallback.kind == .text || checkComparable(value.kind, fallback.kind, at: arguments[1].range) {
+                return ([value.term, fallback.term], .covering([value.kind, fallback.kind]))
+            }
+            return ([Typed.faulty.term], .any)
+        case .round, .floor, .ceil, .abs:
+            let value = compile(arguments[0], asOneOf: [.number, .duration])
+            return ([value.term] + arguments.dropFirst().map { compile($0, as: value.kind).term }, value.kind)
+        case .pick, .first, .last:
+            let list = compile(arguments[0], as: anyList)
+            return ([list.term], list.kind.element ?? .any)
+        case .avg, .sum:
+            let list = compile(arguments[0], asOneOf: [.list(.number), .list(.duration)])
+            return ([list.term], list.kind.element ?? .any)
+        case .sort, .min, .max, .clamp:
+            guard arguments.count > 1 else {
+                let list = compile(arguments[0], asOneOf: Self.ordered.map(Kind.list))
+                return ([list.term], function == .sort ? list.kind : list.kind.element ?? .any)
+            }
+            let values = arguments.map { compile($0, asOneOf: Self.ordered) }
+            let kind = values.first { $0.kind != .any }?.kind.basic ?? .any
+            return (zip(values, arguments).map { require($0, toBeOneOf: [kind], at: $1.range).term }, kind)
+        }
+    }
+
+    private mutating func age(of field: Syntax) -> Typed {
+        let value = compile(field)
+        switch value.term {
+        case .state(let reference):
+            let term = Term.lookup(
+                .age, devices: .constant(.text(reference.device)), field: reference.field,
+                candidates: [reference.device])
+            return Typed(term, .duration)
+        case .lookup(.state, let devices, let name, let candidates):
+            let isList = field.parts.first.map { compile($0).kind.element != nil } ?? false
+            return Typed(
+                .lookup(.age, devices: devices, field: name, candidates: candidates),
+                isList ? .list(.duration) : .duration)
+        default:
+            return value.isFaulty
+                ? value : fault(field.range, "'age' takes a device's state field", fix: "write age(device.field)")
+        }
+    }
+
+    private mutating func between(_ arguments: [Syntax]) -> Typed {
+        let (start, end) = (edge(arguments[0]), edge(arguments[1]))
+        return Typed(.between(start.event, start.term, end.event, end.term), .bool)
+    }
+
+    private mutating func edge(_ syntax: Syntax) -> (event: SunEvent?, term: Term) {
+        func fromSun(_ term: Term) -> (event: SunEvent?, term: Term)? {
+            if case .clock(let clock) = term {
+                return SunEvent(rawValue: clock.rawValue).map { ($0, .constant(.duration(.zero))) }
+            }
+            guard case .binary(let operation, let left, let right) = term, let inner = fromSun(left) else { return nil }
+            return (inner.event, Term.binary(operation, inner.term, right).folded)
+        }
+        let value = compile(syntax)
+        if value.kind == .instant, let edge = fromSun(value.term) {
+            if let offset = edge.term.constant?.duration, max(offset, .zero - offset) > .day {
+                fault(syntax.range, "the distance from the sun's time may be 24h at most")
+            }
+            return edge
+        }
+        if value.kind == .text, value.term.constant.flatMap({ TimeOfDay($0.description) }) != nil {
+            return (nil, Term.call(.time, [value.term]).folded)
+        }
+        return (nil, require(value, toBeOneOf: [.time], at: syntax.range).term)
+    }
+
+    /// `matches` and `capture`.
+    private mutating func match(_ name: String, _ arguments: [Syntax]) -> Typed {
+        let (subject, source) = (compile(arguments[0], as: .text), compile(arguments[1], as: .text))
+        guard let text = source.term.fixedValue?.text else {
+            return source.isFaulty
+                ? source
+                : fault(
+                    arguments[1].range, "a pattern must be fixed text",
+                    fix: "use contains(…) to look for text that varies")
+        }
+        do {
+            let pattern = try Pattern(text)
+            guard name == "capture" else { return Typed(.match(subject.term, pattern, group: nil), .bool) }
+            let group =
+                arguments.count > 2 ? compile(arguments[2], as: .number).term.constant?.integer : min(1, pattern.groups)
+            guard let group, (0...pattern.groups).contains(group) else {
+                return fault(arguments[2].range, "the group must be a fixed number from 0 to \(pattern.groups)")
+            }
+            return Typed(.match(subject.term, pattern, group: group), .text)
+        } catch {
+            return fault(
+                arguments[1].range, "this is not a valid pattern: \(error)",
+                fix: "put \\ before a character that is meant literally")
+        }
+    }
+}

@@ -1,0 +1,191 @@
+import DriverKit
+
+/// Reads the `drivers` and `devices` sections.
+struct DeviceLoader {
+    /// A driver with what the `drivers` section gives all its devices.
+    private struct Defaults {
+        let driver: DriverDefinition
+        let keys: [String]
+        var members: Members?
+        var settings = Fields()
+    }
+
+    /// A device before its guards, which may read any device, can be compiled.
+    private struct Draft {
+        let key: Node
+        let node: Node
+        let device: Device
+        let driver: DriverDefinition
+        let manifest: DeviceManifest
+    }
+
+    private let literals: LiteralReader
+    private let driverNames: [String]
+    private var defaults: [String: Defaults] = [:]
+    private var drafts: [Draft] = []
+    private var manifests = Set<DeviceManifest>()
+
+    private var report: Report { literals.report }
+
+    init(drivers: [DriverDefinition], shared: [Node.Entry], literals: LiteralReader) {
+        (self.literals, driverNames) = (literals, drivers.map(\.name))
+        for driver in drivers {
+            defaults[driver.name] = Defaults(
+                driver: driver, keys: (driver.manifest.settings.map(\.name) + Keys.device.names).distinct)
+        }
+        for (key, node) in shared {
+            guard var entry = defaults[key.text] else {
+                literals.unknownName(key, of: "driver", among: driverNames)
+                continue
+            }
+            let keys = entry.keys.filter { $0 != "driver" && $0 != "label" }
+            let members = Members(node, keys: keys, noun: "setting", of: "the driver '\(key.text)'", report: report)
+            (entry.members, entry.settings) = (members, settings(in: members, of: entry.driver))
+            defaults[key.text] = entry
+        }
+    }
+
+    /// Reads a device's settings and makes its manifest known.
+    mutating func declare(_ key: Node, _ node: Node) {
+        guard let defaults = driver(of: node, named: key) else { return }
+        let driver = defaults.driver
+        let members = Members(
+            node, keys: defaults.keys, noun: "setting", of: "the driver '\(driver.name)'", report: report)
+        let own = settings(in: members, of: driver)
+        var entries: [Fields.Element] = []
+        for field in driver.manifest.settings {
+            if own.has(field.name) || defaults.settings.has(field.name) {
+                entries.append((field.name, (own.has(field.name) ? own : defaults.settings)[field.name]))
+            } else if field.initial.isKnown {
+                entries.append((field.name, field.initial))
+            } else if field.isRequired {
+                _ = members.require(field.name, fix: "add it here or under 'drivers': \(field.help)")
+            }
+        }
+        // The copy has no spare capacity, which counts when there are thousands.
+        let device = Device(name: key.text, settings: Fields(distinct: entries.map { $0 }))
+        var faults: [SettingFault] = []
+        var manifest = driver.describe(device, &faults)
+        for fault in faults where !node.hasLostKeys {
+            let setting = fault.path.first.flatMap { members[$0] ?? defaults.members?[$0] }
+            report.error(
+                setting?.place(at: fault.path.dropFirst()) ?? key, redacted(fault.message), fix: fault.fix.map(redacted)
+            )
+        }
+        if let last = drafts.last?.manifest, last == manifest {
+            manifest = last
+        } else {
+            manifest = manifests.insert(manifest).memberAfterInsert
+        }
+        if !node.hasLostKeys { literals.names.manifests[key.text] = manifest }
+        drafts.append(Draft(key: key, node: node, device: device, driver: driver, manifest: manifest))
+    }
+
+    func definitions() -> [DeviceDefinition] {
+        drafts.map { draft in
+            let shared = defaults[draft.driver.name]?.members
+            func node(_ key: String) -> Node? { draft.node[key] ?? shared?[key] }
+            return DeviceDefinition(
+                device: draft.device, driver: draft.driver, manifest: draft.manifest,
+                label: literals.text(draft.node["label"], named: "label") ?? draft.device.name,
+                isSimulated: literals.bool(node("simulate"), named: "simulate") ?? false,
+                staleAfter: node("stale_after").map { literals.limit($0, named: "stale_after") }
+                    ?? draft.manifest.staleAfter,
+                guards: guards(of: draft, written: [shared?["guards"], draft.node["guards"]].compactMap { $0 }),
+                sharing: literals.sharing(node), position: draft.key.position)
+        }
+    }
+
+    private func driver(of node: Node, named key: Node) -> Defaults? {
+        guard
+            let name = node["driver"]
+                ?? node.entries.first(where: { ["driver"].closest(to: $0.key.text) != nil })?.value
+        else {
+            if node.form != .broken, !node.hasLostKeys {
+                report.error(
+                    key, "'\(key.text)' has no driver", fix: "write {driver: NAME}; " + driverNames.hint(for: node.text)
+                )
+            }
+            return nil
+        }
+        guard let text = literals.text(name, named: "driver") else { return nil }
+        if defaults[text] == nil { literals.unknownName(name, of: "driver", among: driverNames) }
+        return defaults[text]
+    }
+
+    private func settings(in members: Members, of driver: DriverDefinition) -> Fields {
+        Fields(
+            distinct: driver.manifest.settings.compactMap { field in
+                members[field.name].map { (field.name, literals.value($0, for: field, use: .setting)) }
+            })
+    }
+
+    /// A driver cannot know that a setting which it quotes came from `!secret`.
+    private func redacted(_ text: String) -> String {
+        literals.secrets.filter { $0.count > 3 }.reduce(text) { $0.pieces(around: $1).joined(separator: "***") }
+    }
+
+    /// The manifest's guards, with each `guards` map laid over them key by key.
+    private func guards(of draft: Draft, written: [Node]) -> [Guard] {
+        var guards = draft.manifest.guards.map { preset in
+            var limits = Guard(message: preset.message)
+            limits.maxOn = preset.maxOn
+            limits.onlyIf = preset.onlyIf.map { StateReference(device: draft.device.name, field: $0) }.map {
+                Expression(.state($0), source: $0.description)
+            }
+            return limits
+        }
+        for (key, node) in written.flatMap({ literals.entries($0, named: "guards") }) {
+            if draft.manifest.message(key.text) == nil {
+                report.unknownMessage(key, of: draft.device.name, draft.manifest)
+            } else if draft.manifest.message(key.text)?.isSwitch == false {
+                report.error(key, "'\(key.text)' cannot be guarded", fix: "only a message with a bool 'on' can")
+            }
+            var limits = guards.first { $0.message == key.text } ?? Guard(message: key.text)
+            guards.removeAll { $0.message == key.text }
+            if node.meansNone { continue }
+            let members = Members(node, keys: Keys.limits.names, of: "a guard", report: report)
+            if let condition = members["only_if"] {
+                let expression = ExpressionReader(literals: literals).condition(condition, named: "only_if")
+                limits.onlyIf = expression.constant == true ? nil : expression
+            }
+            for (name, path) in [
+                ("max_on", \Guard.maxOn), ("min_off", \Guard.minOff), ("max_per_day", \Guard.maxPerDay),
+            ] {
+                if let node = members[name] { limits[keyPath: path] = literals.limit(node, named: name) }
+            }
+            if limits.onlyIf != nil || (limits.maxOn ?? limits.minOff ?? limits.maxPerDay) != nil {
+                guards.append(limits)
+            }
+        }
+        return guards
+    }
+}
+
+extension LiteralReader {
+    func sharing(_ node: (String) -> Node?) -> Sharing {
+        var sharing = Sharing()
+        sharing.owner = text(node("owner"), named: "owner")
+        sharing.guests = bool(node("guests"), named: "guests") ?? false
+        sharing.members = sharing.owner == nil ? nil : []
+        guard let shared = node("shared") else { return sharing }
+        if let flag = (try? ValueType.bool.read(shared.text))?.bool {
+            sharing.members = flag ? nil : []
+        } else {
+            sharing.members = shared.items.compactMap { text($0, named: "shared") }
+        }
+        return sharing
+    }
+}
+
+extension Node {
+    /// The node that a driver's path of keys and list indexes leads to, or the nearest one above it.
+    func place(at path: ArraySlice<String>) -> Node {
+        guard let step = path.first else { return self }
+        if let (key, value) = entry(step) {
+            return path.count == 1 && value.form != .broken ? key : value.place(at: path.dropFirst())
+        }
+        guard form == .list, let index = Int(step), children.indices.contains(index) else { return self }
+        return children[index].place(at: path.dropFirst())
+    }
+}

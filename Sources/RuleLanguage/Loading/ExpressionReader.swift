@@ -1,0 +1,198 @@
+import DriverKit
+
+/// Reads YAML that may hold expressions, with the variables that are in sight where it stands.
+struct ExpressionReader {
+    let literals: LiteralReader
+    var variables = Variables()
+
+    var report: Report { literals.report }
+    var names: Names { literals.names }
+
+    func compiler(for node: Node) -> Compiler {
+        Compiler(names: names, variables: variables, report: report, node: node)
+    }
+
+    /// A bare expression that must give true or false.
+    func condition(_ node: Node, named name: String) -> Expression {
+        Expression(bare(node, named: name, as: .bool).term, source: node.text)
+    }
+
+    /// An expression that stands without `{{ }}`. They are allowed all the same, as they can mean nothing else.
+    func bare(_ node: Node, named name: String, as wanted: Kind = .any) -> Typed {
+        guard node.form == .scalar, !node.isBlank, node.tag == nil else {
+            let fix =
+                node.isBracketed
+                ? "put the expression in quotes" : node.form == .list ? "join conditions with 'and'" : nil
+            report.error(node, "'\(name)' must be an expression", fix: fix)
+            return .faulty
+        }
+        let isTemplate = node.hasTemplate && (try? Parser.expression(node.text)) == nil
+        return compile(node, isTemplate: isTemplate, as: wanted)
+    }
+
+    func compile(_ node: Node, isTemplate: Bool, as wanted: Kind = .any) -> Typed {
+        do {
+            let syntax = isTemplate ? try Parser.template(node.text) : try Parser.expression(node.text)
+            var compiler = compiler(for: node)
+            let value = compiler.compile(syntax)
+            // Such as "{{ minutes }}m".
+            if case .template = syntax.form, wanted == .duration || wanted == .time, let reader = wanted.reader {
+                return Typed(Term.call(reader.function, [value.term]).folded, wanted)
+            }
+            return compiler.require(value, toBeOneOf: [wanted], at: syntax.range)
+        } catch {
+            report.error(node, range: error.range, error.message, fix: error.fix)
+            return .faulty
+        }
+    }
+
+    /// A literal of that type, in which any scalar may be a template.
+    func expression(_ node: Node, as type: ValueType, named name: String) -> Expression {
+        let term = term(node, as: type, named: name)
+        return Expression(term, source: node.form == .scalar ? node.text : term.constant?.description ?? "…")
+    }
+
+    /// As `expression`, where the value must be known at load.
+    func fixed(_ node: Node, as type: ValueType, named name: String) -> Value {
+        let errors = report.errorCount
+        if let value = term(node, as: type, named: name).fixedValue, value.isKnown { return value }
+        if report.errorCount == errors {
+            report.error(
+                node, "'\(name)' must be known when the rule is loaded", fix: "use only constants, values and 'item'")
+        }
+        return .unknown
+    }
+
+    func duration(_ node: Node?, named name: String, least: Duration = .zero) -> Duration? {
+        guard let node, let length = fixed(node, as: .duration, named: name).duration else { return nil }
+        if length < least { report.error(node, "'\(name)' must be at least \(least.text)") }
+        return length
+    }
+
+    /// The `with` of a message or a script.
+    func arguments(_ node: Node?, for fields: [Field], owner: @autoclosure () -> String, at place: Node) -> [Step
+        .Binding]
+    {
+        let members = node.map { Members($0, keys: fields.map(\.name), noun: "argument", of: owner(), report: report) }
+        for field in fields where field.isRequired && members?[field.name] == nil {
+            guard node.map({ $0.form == .map || $0.isNull }) ?? true, !place.hasLostKeys, node?.hasLostKeys != true
+            else { continue }
+            report.error(
+                place, "\(owner()) needs the argument '\(field.name)'",
+                fix: "add with: {\(field.name): …}; it must be \(field.type)")
+        }
+        return (members?.names ?? []).compactMap { name in
+            guard let value = members?[name], let field = fields[name] else { return nil }
+            return Step.Binding(name: name, value: expression(value, as: field.type, named: name))
+        }
+    }
+
+    /// The list of a `for_each`: an expression, or a YAML list of constants and devices.
+    func list(_ node: Node) -> Typed {
+        guard node.form == .scalar else {
+            guard !reportsUnquotedComprehension(node) else { return .faulty }
+            return Self.list(of: node.items.map(written))
+        }
+        let value = bare(node, named: "for_each")
+        return value.kind.element == nil ? Self.list(of: [value]) : value
+    }
+
+    /// The value of a `let`: an expression, or a YAML list or map of them.
+    func computed(_ node: Node, named name: String) -> Typed {
+        guard !reportsUnquotedComprehension(node) else { return .faulty }
+        return structure(node, about: name) { computed($0, named: name) } ?? bare(node, named: name)
+    }
+
+    /// Constants as `values` holds them: each scalar gets its type from where it is used.
+    func written(_ node: Node) -> Typed { written(node, about: "item") }
+
+    func written(_ node: Node, about: String) -> Typed {
+        if let structure = structure(node, about: about, { written($0, about: about) }) { return structure }
+        if node.hasTemplate { return compile(node, isTemplate: true) }
+        let value = literals.value(node, as: .any, named: about)
+        return Typed(.constant(value), .written(value.isKnown ? [node.text] : []))
+    }
+
+    private func structure(_ node: Node, about: String, _ read: (Node) -> Typed) -> Typed? {
+        guard node.form == .map else { return node.form == .list ? Self.list(of: node.children.map(read)) : nil }
+        let (keys, values) = (node.entries.map(\.key.text), node.entries.map { read($0.value) })
+        let members = zip(keys, values).map { Kind.Member(name: $0, kind: $1.kind) }
+        return Typed(Self.map(keys, values.map(\.term)), .record(members, about: about.quoted))
+    }
+
+    private static func list(of items: [Typed]) -> Typed {
+        Typed(list(items.map(\.term)), .list(.covering(items.map(\.kind))))
+    }
+
+    private static func list(_ terms: [Term]) -> Term {
+        let constants = terms.compactMap(\.constant)
+        return constants.count == terms.count ? .constant(.list(constants)) : .list(terms)
+    }
+
+    private static func map(_ keys: [String], _ terms: [Term]) -> Term {
+        list(terms).constant?.list.map { .constant(.map(Fields(distinct: Array(zip(keys, $0))))) }
+            ?? .map(keys: keys, values: terms)
+    }
+
+    private func reportsUnquotedComprehension(_ node: Node) -> Bool {
+        guard node.form == .list, node.isBracketed, let first = node.children.first, first.isUnquoted,
+            first.text.includes(" for "), first.text.includes(" in ")
+        else { return false }
+        report.error(node, "YAML reads this expression as a list of its own", fix: "put it in quotes, brackets and all")
+        return true
+    }
+
+    private func term(_ node: Node, as type: ValueType, named name: String) -> Term {
+        let shape: ValueType =
+            type != .any || node.form == .scalar ? type : node.form == .map ? .map(.any) : .list(.any)
+        switch (node.form, shape) {
+        case (.scalar, _) where node.hasTemplate: return template(node, as: type, named: name)
+        case (.list, .list(let element)):
+            return Self.list(node.children.map { term($0, as: element, named: name) })
+        case (.map, .map(let element)):
+            return Self.map(
+                node.entries.map(\.key.text), node.entries.map { term($0.value, as: element, named: $0.key.text) })
+        case (.map, .record(let fields)):
+            let bindings = arguments(node, for: fields, owner: name.quoted, at: node)
+            return Self.map(bindings.map(\.name), bindings.map(\.value.term))
+        default:
+            if type == .text { warnOfComment(after: node) }
+            return .constant(literals.value(node, as: type, named: name))
+        }
+    }
+
+    private func template(_ node: Node, as type: ValueType, named name: String) -> Term {
+        warnOfComment(after: node)
+        // Anything can be printed as text, and one item may stand for a list.
+        let kind = Kind(type)
+        let isOpen = kind.element != nil || (kind.basic == .text && type != .device)
+        let value = compile(node, isTemplate: true, as: isOpen ? .any : kind)
+        for outcome in value.term.outcomes {
+            do {
+                _ = try type.accept(outcome)
+            } catch {
+                report.error(node, "'\(name)' \(error)", fix: LiteralReader.advice(for: outcome.description, as: type))
+            }
+        }
+        if case .choice = type, [.bool, .duration, .instant].contains(value.kind) {
+            report.error(node, "'\(name)' must be \(type), not \(value.kind)", fix: "write 'a' if condition else 'b'")
+        }
+        if value.kind == .any, !value.isFaulty, type == .duration { return .call(.duration, [value.term]) }
+        return value.term
+    }
+
+    private func warnOfComment(after node: Node) {
+        guard node.isUnquoted, !node.isBlank, node.tree.source.hasComments else { return }
+        let rest = node.tree.source.rest(after: node.end)
+        guard rest.hasPrefix(" #"), rest.dropFirst(2).first?.isWhitespace == false else { return }
+        report.warning(
+            node, "# starts a comment, so the text ends before it", fix: "put the text in quotes, or a space after #")
+    }
+}
+
+extension Node {
+    var hasTemplate: Bool {
+        let bytes = text.utf8
+        return tag == nil && zip(bytes, bytes.dropFirst()).contains { $0 == UInt8(ascii: "{") && $1 == $0 }
+    }
+}

@@ -1,0 +1,115 @@
+/// The keys of each kind of map in a home, with their help. The checker and the JSON Schema both read them.
+struct Keys {
+    let names: [String]
+    let help: [String]
+
+    init(_ pairs: KeyValuePairs<String, String>) { (names, help) = (pairs.map(\.key), pairs.map(\.value)) }
+
+    init(names: [String], help: [String]) { (self.names, self.help) = (names, help) }
+
+    static func + (left: Keys, right: Keys) -> Keys {
+        Keys(names: left.names + right.names, help: left.help + right.help)
+    }
+
+    static let file = Keys([
+        "home": "The home's name, time zone, position and web settings.",
+        "drivers": "Settings for every device of a driver.", "devices": "Devices by name.",
+        "groups": "Named lists of devices.", "values": "Named constants, lists and maps.", "rules": "The rules.",
+        "scripts": "Named lists of steps.", "tests": "What 'latch test' runs.",
+    ])
+
+    static let sharing = Keys([
+        "owner": "The member that it belongs to.", "shared": "The members who may use it, or true for all.",
+        "guests": "Whether guests may use it.",
+    ])
+
+    static let device =
+        Keys([
+            "driver": "The kind of device.", "label": "Its name in the dashboard.",
+            "simulate": "Answer as in a dry run, with no real device.",
+            "stale_after": "How long a reading stays known, or 'never'.",
+            "guards": "Limits on messages that have a bool 'on'.",
+        ]) + sharing
+
+    static let limits = Keys([
+        "only_if": "A condition that must be known true while it is on.", "max_on": "The longest time on, or 'never'.",
+        "min_off": "The shortest time off.", "max_per_day": "The most time on in any 24 hours.",
+    ])
+
+    static let script =
+        Keys(["params": "Its parameters and their types.", "do": "Its steps.", "label": "Its name in the dashboard."])
+        + sharing
+
+    static let anyRule = Keys([
+        "name": "Unique in the home.", "id": "Its identity, so that it can be renamed.",
+        "description": "A note for people.", "enabled": "False parks the rule.",
+        "for_each": "Makes one copy of the rule for each item.", "then": "The steps to run.",
+        "finally": "Steps that run however the rule ends.",
+    ])
+
+    static let whenRule = Keys([
+        "when": "One trigger or a list.", "if": "A condition, judged when a trigger fires.",
+        "mode": "What a trigger does while a run is still going.",
+        "cooldown": "Ignores triggers for this long after a run starts.",
+        "per": "Keeps mode and cooldown apart by key.",
+    ])
+
+    static let whileRule = Keys([
+        "while": "The condition to follow.", "for": "How long it must be true first.",
+        "until": "The condition that ends the rule.", "linger": "How long the end must hold first.",
+        "if_unknown": "'end' ends the rule when its condition is unknown; 'keep' leaves it as it is.",
+        "again_after": "Runs 'then' again while the rule stays active.",
+    ])
+
+    static let rule = anyRule + whenRule + whileRule
+
+    private static let filter = Keys(["where": "A condition on the event."])
+    private static let late = Keys(["catch_up": "Fires once if it was missed by no more than this."])
+
+    /// The first key of each names its kind; so too for steps.
+    static let triggers = [
+        Keys(["event": "The event's name.", "from": "A device, a group or a list."]) + filter,
+        Keys(["changed": "device.field", "becomes": "The new value."]) + filter,
+        Keys(["at": "A time of day, or sunrise or sunset with an offset.", "days": "The weekdays."]) + late,
+        Keys(["cron": "Minute, hour, day, month and weekday."]) + late,
+        Keys(["every": "An interval, counted from the rule's first load."]) + late,
+    ]
+
+    private static let waiting = Keys([
+        "timeout": "The longest wait.", "else": "Steps for a timeout, after which the run ends.",
+        "optional": "Go on after a timeout.", "as": "A variable for the outcome.",
+    ])
+    private static let message = Keys([
+        "send": "The message's name.", "to": "A device, a group or a list.", "with": "The arguments.",
+    ])
+    private static let call = Keys(["run": "A script's name.", "with": "Its parameters."])
+
+    static let steps = [
+        message + Keys(["expires": "How long to keep trying.", "as": "Waits for the answer, and names it."]),
+        Keys(["wait": "A duration."]),
+        Keys(["wait_for": "One trigger or a list."]) + waiting,
+        Keys(["wait_until": "A condition."]) + waiting,
+        Keys(["let": "Variables and their expressions."]),
+        Keys(["repeat": "The most passes.", "until": "A condition, judged after each pass.", "do": "The steps."]),
+        Keys(["for_each": "A list; each pass has 'item'.", "do": "The steps."]),
+        call,
+        Keys(["stop": "The reason to end the run."]),
+        Keys(["if": "A condition.", "then": "Steps for true.", "else": "Steps for false."]),
+    ]
+
+    static let test = Keys([
+        "name": "Unique among the tests.", "start": "The date and time at which it starts.", "steps": "What happens.",
+    ])
+
+    static let testSteps = [
+        Keys([
+            "event": "The event's name.", "from": "A device, or 'latch' for stop and start.", "with": "Its fields.",
+            "echo": "Whether it confirms a message.", "replayed": "Whether it is old, as a retained message is.",
+        ]),
+        Keys(["wait": "Moves the clock."]),
+        Keys(["expect": "Exactly the messages since the last 'expect', in order."]),
+        message, call,
+    ]
+
+    static let expectation = message + Keys(["at": "When the device takes it."])
+}

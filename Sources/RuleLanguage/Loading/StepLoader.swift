@@ -1,0 +1,177 @@
+import DriverKit
+
+/// Reads the steps of one rule or script in order, keeping track of the variables that they set.
+struct StepLoader {
+    /// The most steps in one rule or script once the scripts that it runs are counted in.
+    static let sizeLimit = 10_000
+
+    var reader: ExpressionReader
+    let scripts: ScriptLoader
+    private(set) var size = 0
+    /// How deep its steps nest, through scripts too.
+    private(set) var height = 0
+    private var depth = 0
+    private var mayRevisit = true
+
+    private var report: Report { reader.report }
+
+    init(reader: ExpressionReader, scripts: ScriptLoader) { (self.reader, self.scripts) = (reader, scripts) }
+
+    mutating func steps(_ node: Node?) -> [Step] {
+        depth += 1
+        defer { depth -= 1 }
+        var steps: [Step] = []
+        let items = node?.items ?? []
+        steps.reserveCapacity(items.count)
+        for item in items where size <= Self.sizeLimit {
+            guard let (kind, members) = Members.variant(item, among: Keys.steps, of: "a step", report: report),
+                let subject = members[kind]
+            else { continue }
+            grow(by: 1, height: 0, at: item)
+            if let step = step(kind, subject, members) { steps.append(step) }
+        }
+        return steps
+    }
+
+    private mutating func grow(by count: Int, height extra: Int, at node: Node) {
+        if size <= Self.sizeLimit, size + count > Self.sizeLimit {
+            report.error(
+                node, "with its scripts, this has more than the limit of 10,000 steps",
+                fix: "use 'repeat' or 'for_each'")
+        }
+        if height <= Value.nestingLimit, depth + extra > Value.nestingLimit { report.error(node, ScriptLoader.tooDeep) }
+        (size, height) = (min(size + count, Self.sizeLimit + 1), max(height, depth + extra))
+    }
+
+    private mutating func step(_ kind: String, _ subject: Node, _ members: Members) -> Step? {
+        switch kind {
+        case "send": return send(subject, members)
+        case "wait": return .wait(reader.expression(subject, as: .duration, named: kind))
+        case "wait_for", "wait_until": return wait(kind, subject, members)
+        case "if":
+            let condition = reader.condition(subject, named: kind)
+            if members["else"] == nil {
+                _ = members.require("then", fix: "add the steps to run, or put 'if' on the rule")
+            }
+            return .branch(condition, then: steps(members["then"]), else: steps(members["else"]))
+        case "let":
+            return .assign(
+                reader.literals.entries(subject, named: kind).map { key, node in
+                    let value = reader.computed(node, named: key.text)
+                    define(key, as: value.kind)
+                    return Step.Binding(name: key.text, value: Expression(value.term, source: node.text))
+                })
+        case "repeat":
+            let count = reader.expression(subject, as: .integer(0...Step.passLimit), named: kind)
+            let body = loop(members)
+            return .repeat(
+                count: count, until: members["until"].map { reader.condition($0, named: "until") }, body: body)
+        case "for_each":
+            let (list, outer) = (reader.list(subject), reader.variables["item"])
+            reader.variables["item"] = Typed(.variable("item"), list.kind.element ?? .any)
+            defer { reader.variables["item"] = outer }
+            let source = subject.form == .scalar ? subject.text : subject.children.map(\.text).joined(separator: ", ")
+            return .forEach(Expression(list.term, source: source), body: loop(members))
+        case "run": return run(subject, members)
+        default:
+            return .stop(
+                subject.isBlank ? Expression(constant: "stopped") : reader.expression(subject, as: .text, named: kind))
+        }
+    }
+
+    /// A pass can see what the pass before it assigned, so a body that widens a variable's kind is read again.
+    private mutating func loop(_ members: Members) -> [Step] {
+        let node = members.require("do", fix: "add the steps to repeat")
+        let (before, sizeBefore) = (reader.variables, size)
+        let body = steps(node)
+        guard mayRevisit, before.contains(where: { reader.variables[$0.key]?.kind != $0.value.kind }) else {
+            return body
+        }
+        (size, mayRevisit) = (sizeBefore, false)
+        defer { mayRevisit = true }
+        return steps(node)
+    }
+
+    @discardableResult
+    private mutating func define(_ node: Node?, as kind: Kind) -> String? {
+        guard let node, let name = reader.literals.text(node, named: "as"), reader.literals.checkName(node) else {
+            return nil
+        }
+        let earlier = reader.variables[name]
+        if earlier == nil, reader.names.isDevice(name) || reader.names.constants[name] != nil {
+            report.error(node, "'\(name)' is already the name of a device, group or value", fix: "choose another name")
+        }
+        reader.variables[name] = Typed(.variable(name), earlier.map { .covering([$0.kind, kind]) } ?? kind)
+        return name
+    }
+
+    private mutating func send(_ subject: Node, _ members: Members) -> Step? {
+        let node = members.require("to", fix: "add to: DEVICE")
+        let targets = node.flatMap { reader.targets($0, named: "to") }
+        let specs = targets.map { messages(subject, to: $0, given: members["with"]) } ?? []
+        let arguments = specs.map {
+            reader.arguments(members["with"], for: $0.arguments, owner: "the message '\(subject.text)'", at: subject)
+        }
+        if specs.isEmpty, let with = members["with"] { _ = reader.expression(with, as: .any, named: "with") }
+        let expires = reader.duration(members["expires"], named: "expires", least: .milliseconds(1))
+        let name = members["as"].flatMap { node in
+            let answer = Kind.covering(
+                specs.map { .record($0.answer.members, about: "the answer to '\(subject.text)'") })
+            return define(node, as: targets?.isList == true ? .list(answer) : answer)
+        }
+        guard let node, let targets else { return nil }
+        let source = node.form == .scalar ? node.text : node.children.map(\.text).joined(separator: ", ")
+        return .send(
+            Step.Send(
+                message: subject.text, targets: Expression(targets.term, source: source),
+                arguments: arguments.first ?? [],
+                expires: expires, answer: name))
+    }
+
+    /// The forms of the message among the targets. Each certain target must take it; of computed ones, one will do.
+    private func messages(_ node: Node, to targets: ExpressionReader.Targets, given: Node?) -> [MessageSpec] {
+        guard let name = reader.literals.text(node, named: "send") else { return [] }
+        let candidates = targets.candidates ?? reader.names.deviceNames
+        let manifests = candidates.compactMap { device in reader.names.manifests[device].map { (device, $0) } }
+        var specs = manifests.compactMap { $0.1.message(name) }
+        if targets.isFixed || specs.isEmpty,
+            let (device, manifest) = manifests.first(where: { $0.1.message(name) == nil })
+        {
+            if targets.candidates != nil {
+                report.unknownMessage(node, of: device, manifest)
+            } else {
+                let known = manifests.flatMap { $0.1.messages.map(\.name) }.distinct
+                report.error(node, "no device takes the message \(name.quoted)", fix: known.hint(for: name))
+            }
+        }
+        if specs.count > 1 { specs = specs.distinct }
+        guard !targets.isFixed else { return specs }
+        let fitting = specs.first { spec in (given?.entries ?? []).allSatisfy { spec.arguments[$0.key.text] != nil } }
+        return (fitting ?? specs.first).map { [$0] } ?? []
+    }
+
+    private mutating func wait(_ kind: String, _ subject: Node, _ members: Members) -> Step? {
+        let triggers = kind == "wait_for" ? TriggerReader(subject, named: kind, reader: reader) : nil
+        let goal: Step.WaitFor.Goal =
+            triggers.map { .triggers($0.triggers) } ?? .condition(reader.condition(subject, named: kind))
+        let timeout = members.require("timeout", fix: "say how long to wait at most, such as timeout: 10m").map {
+            reader.expression($0, as: .duration, named: "timeout")
+        }
+        let result = define(members["as"], as: triggers?.event ?? .bool)
+        let otherwise = steps(members["else"])
+        let isOptional = reader.literals.bool(members["optional"], named: "optional") ?? false
+        return timeout.map {
+            .waitFor(
+                Step.WaitFor(goal: goal, timeout: $0, otherwise: otherwise, isOptional: isOptional, result: result))
+        }
+    }
+
+    private mutating func run(_ subject: Node, _ members: Members) -> Step? {
+        guard let loaded = scripts.script(calledAt: subject, depth: depth) else { return nil }
+        let script = loaded.script
+        grow(by: loaded.size, height: loaded.height, at: subject)
+        let arguments = reader.arguments(
+            members["with"], for: script.parameters, owner: "the script '\(script.name)'", at: subject)
+        return .run(script: script.name, parameters: script.parameters, arguments: arguments, body: script.steps)
+    }
+}

@@ -1,0 +1,134 @@
+import DriverKit
+
+/// Reads the `tests` section. Values in tests are literal: `{{ }}` is only text here.
+struct TestLoader {
+    private let literals: LiteralReader
+    private let scripts: ScriptLoader
+    private let zone: Zone
+    private var names: [String: Node] = [:]
+
+    private var report: Report { literals.report }
+
+    init(literals: LiteralReader, scripts: ScriptLoader, zone: Zone) {
+        (self.literals, self.scripts, self.zone) = (literals, scripts, zone)
+    }
+
+    mutating func read(_ node: Node) -> RuleTest? {
+        let members = Members(node, keys: Keys.test.names, of: "a test", report: report)
+        let title = members.require("name", fix: "say what the test shows")
+        if let title { RuleLoader.claim(title.text, at: title, as: "a test's name", in: &names, report: report) }
+        let start =
+            members["start"].flatMap { instant($0, named: "start") }
+            ?? zone.instant(CivilTime(year: 2026, month: 6, day: 1, hour: 12))
+        guard let list = members.require("steps", fix: "add events, waits and an 'expect'") else { return nil }
+        let variants = list.items.compactMap {
+            Members.variant($0, among: Keys.testSteps, of: "a test's step", report: report)
+        }
+        if !variants.contains(where: { $0.kind == "expect" }), !node.hasLostKeys {
+            report.error(
+                title ?? node, "this test has no 'expect', so it cannot fail",
+                fix: "add one; expect: [] expects silence")
+        }
+        let steps = variants.compactMap(step)
+        return RuleTest(
+            name: literals.text(title, named: "name") ?? "", start: start, steps: steps, position: node.position)
+    }
+
+    private func step(_ kind: String, _ members: Members) -> RuleTest.Step? {
+        guard let subject = members[kind] else { return nil }
+        switch kind {
+        case "event": return event(subject, members).map(RuleTest.Step.event)
+        case "wait": return literals.value(subject, as: .duration, named: kind).duration.map(RuleTest.Step.wait)
+        case "expect":
+            if subject.isNull {
+                report.error(subject, "'expect' has no value", fix: "write expect: [] to expect silence")
+            }
+            return .expect(subject.items.compactMap(expectation), (members.key(kind) ?? subject).position)
+        case "send":
+            guard let (device, spec) = message(subject, members) else { return nil }
+            return .send(spec.name, to: device, arguments: arguments(members, for: spec.arguments, at: subject))
+        default:
+            guard let script = scripts.script(calledAt: subject)?.script else { return nil }
+            return .run(script: script.name, arguments: arguments(members, for: script.parameters, at: subject))
+        }
+    }
+
+    private func event(_ subject: Node, _ members: Members) -> Event? {
+        guard let name = literals.text(subject, named: "event"),
+            let from = members.require("from", fix: "add from: DEVICE")
+        else { return nil }
+        if from.text == "latch" {
+            return literals.value(subject, as: .choice(["stop", "start"]), named: "event").text.map {
+                Event($0, from: from.text)
+            }
+        }
+        guard let (device, manifest) = device(from, named: "from") else { return nil }
+        guard let spec = manifest.event(name) else {
+            report.unknownEvent(subject, name, of: device, manifest)
+            return nil
+        }
+        return Event(
+            name, from: device,
+            fields: values(members["with"], for: spec.fields, noun: "field", owner: "the event '\(name)'"),
+            echo: literals.bool(members["echo"], named: "echo") ?? false,
+            replayed: literals.bool(members["replayed"], named: "replayed") ?? false)
+    }
+
+    private func expectation(_ node: Node) -> RuleTest.Expectation? {
+        let members = Members(node, keys: Keys.expectation.names, of: "an expected message", report: report)
+        let at = members["at"].flatMap { instant($0, named: "at") }
+        guard let subject = members.require("send", fix: "name the message"),
+            let (device, spec) = message(subject, members)
+        else { return nil }
+        let arguments = values(
+            members["with"], for: spec.arguments, noun: "argument", owner: "the message '\(spec.name)'")
+        return RuleTest.Expectation(message: spec.name, device: device, arguments: arguments, at: at)
+    }
+
+    private func message(_ subject: Node, _ members: Members) -> (device: String, spec: MessageSpec)? {
+        guard let to = members.require("to", fix: "add to: DEVICE"), let (device, manifest) = device(to, named: "to")
+        else { return nil }
+        if manifest.message(subject.text) == nil { report.unknownMessage(subject, of: device, manifest) }
+        return manifest.message(subject.text).map { (device, $0) }
+    }
+
+    private func device(_ node: Node, named name: String) -> (name: String, manifest: DeviceManifest)? {
+        guard let device = literals.value(node, as: .device, named: name).text else { return nil }
+        return literals.names.manifests[device].map { (device, $0) }
+    }
+
+    /// Everything that a message or script needs.
+    private func arguments(_ members: Members, for fields: [Field], at subject: Node) -> Fields {
+        let given = values(members["with"], for: fields, noun: "argument", owner: subject.text.quoted)
+        for field in fields where field.isRequired && !given.has(field.name) {
+            report.error(
+                subject, "\(subject.text.quoted) needs the argument '\(field.name)'",
+                fix: "add with: {\(field.name): …}")
+        }
+        return (try? fields.accept(given)) ?? given
+    }
+
+    /// `null` stands for unknown, except where text is wanted.
+    private func values(_ node: Node?, for fields: [Field], noun: String, owner: String) -> Fields {
+        guard let node else { return Fields() }
+        let members = Members(node, keys: fields.map(\.name), noun: noun, of: owner, report: report)
+        return Fields(
+            members.names.compactMap { name in
+                guard let value = members[name], let field = fields[name] else { return nil }
+                return (
+                    name,
+                    value.isNull && field.type != .text ? .unknown : literals.value(value, for: field, use: .plain)
+                )
+            })
+    }
+
+    private func instant(_ node: Node, named name: String) -> Instant? {
+        guard let text = literals.text(node, named: name) else { return nil }
+        let instant = zone.parse(text)
+        if instant == nil {
+            report.error(
+                node, "'\(name)' must be a date and time, not \(text.quoted)", fix: "write such as 2026-06-01 08:00")
+        }
+        return instant
+    }
+}

@@ -1,0 +1,112 @@
+import DriverKit
+
+/// Finds rules that are valid but likely to do harm.
+struct Warnings {
+    let rules: [(rule: Rule, node: Node)]
+    let devices: [String: DeviceDefinition]
+    let report: Report
+
+    init(rules: [(rule: Rule, node: Node)], devices: [DeviceDefinition], report: Report) {
+        self.rules = rules.filter { $0.rule.isEnabled && !$0.node.hasLostKeys }
+        self.devices = Dictionary(devices.map { ($0.name, $0) }) { first, _ in first }
+        self.report = report
+    }
+
+    func check() {
+        for (rule, node) in rules {
+            let steps = rule.steps.flattened
+            checkPulse(rule, steps, node)
+            switch rule.kind {
+            case .when where node["mode"] == nil && steps.contains(where: \.waits):
+                warn(
+                    node, "this rule waits but names no 'mode', so triggers meanwhile queue up",
+                    fix: "add mode: restart, single, parallel or queued")
+            case .while(let clause) where node["if_unknown"] == nil: checkSensor(clause, steps, node)
+            default: break
+            }
+        }
+        checkOpposites()
+        checkCircles()
+    }
+
+    func warn(_ rule: Node, _ message: String, fix: String) { report.warning(rule["name"] ?? rule, message, fix: fix) }
+
+    /// A message with a bool `on`, to one device.
+    private struct Switch: Hashable {
+        var device: String
+        var message: String
+    }
+
+    /// The switches without a guard that a step sets to `state`.
+    private func unguarded(_ step: Step, setting state: Bool) -> [Switch] {
+        guard case .send(let send) = step, send.constantArguments["on"] == .bool(state) else { return [] }
+        return send.devices.compactMap { name in
+            guard let device = devices[name], let spec = device.manifest.message(send.message), spec.isSwitch,
+                !spec.setsState,
+                !device.guards.contains(where: { $0.message == send.message })
+            else { return nil }
+            return Switch(device: name, message: send.message)
+        }
+    }
+
+    private func checkPulse(_ rule: Rule, _ steps: [Step], _ node: Node) {
+        guard steps.contains(where: \.waits) else { return }
+        let safe = Set(rule.cleanup.flattened.flatMap { unguarded($0, setting: false) })
+        var (on, waited) = (Set<Switch>(), Set<Switch>())
+        for step in steps {
+            if step.waits { waited.formUnion(on) }
+            on.formUnion(unguarded(step, setting: true))
+            for found in unguarded(step, setting: false)
+            where on.remove(found) != nil && waited.contains(found) && !safe.contains(found) {
+                warn(
+                    node,
+                    "'\(found.message)' of '\(found.device)' stays on if this run fails or is edited during its wait",
+                    fix: "send on: false in 'finally', or give the device a guard with 'max_on'")
+            }
+        }
+    }
+
+    private func checkSensor(_ clause: WhileClause, _ steps: [Step], _ node: Node) {
+        guard let found = steps.flatMap({ unguarded($0, setting: true) }).first else { return }
+        let reads = clause.condition.reads + (clause.until?.reads ?? [])
+        let sensor = reads.first { reference in
+            devices[reference.device]?.manifest.state[reference.field].map { $0.isMeasured || !$0.initial.isKnown }
+                == true
+        }
+        guard let sensor else { return }
+        warn(
+            node, "'\(found.message)' of '\(found.device)' stays on for as long as \(sensor) is unknown",
+            fix: "add if_unknown: end (or keep, if that is meant), or give the device a guard")
+    }
+}
+
+extension [Step] {
+    /// Every step, nested ones too, in written order.
+    var flattened: [Step] {
+        flatMap { step -> [Step] in
+            switch step {
+            case .branch(_, let then, let otherwise): [step] + then.flattened + otherwise.flattened
+            case .repeat(_, _, let body), .forEach(_, let body), .run(_, _, _, let body): [step] + body.flattened
+            case .waitFor(let wait): [step] + wait.otherwise.flattened
+            default: [step]
+            }
+        }
+    }
+}
+
+extension Step {
+    var waits: Bool {
+        switch self {
+        case .wait, .waitFor: true
+        default: false
+        }
+    }
+}
+
+extension Step.Send {
+    /// Its targets, if they are fixed.
+    var devices: [String] { targets.constant.map { ($0.list ?? [$0]).compactMap(\.text) } ?? [] }
+
+    /// With unknown for each argument that is computed.
+    var constantArguments: Fields { Fields(distinct: arguments.map { ($0.name, $0.value.constant ?? .unknown) }) }
+}

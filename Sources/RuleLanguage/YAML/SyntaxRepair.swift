@@ -1,0 +1,215 @@
+import DriverKit
+
+/// Explains a syntax error and gets past it.
+///
+/// libyaml stops at the first error, often lines after its cause. So each likely cause is tried as an edit to a copy
+/// of the text, and the one that lets libyaml read further is the one reported. The rest of the file is then checked
+/// as usual.
+struct SyntaxRepair {
+    static let unquotedTemplate = "YAML reads an unquoted {{ }} as a map"
+    static let quoteTemplate = "put the whole value in quotes: \"{{ … }}\""
+    static let swallowingComment = "# starts a comment, so this value is empty"
+    static let quoteComment = "put the value in quotes: \"#…\""
+
+    private typealias Line = [Unicode.Scalar]
+
+    private struct Guess {
+        var fault: TreeBuilder.Fault
+        var replacement: Line
+        /// Whether part of the line is gone.
+        var isLossy = true
+    }
+
+    private let source: SourceText
+    private let error: SyntaxError
+
+    /// Reads a file. Nil if it has a fault that could not be got past.
+    static func parse(_ original: SourceText, report: Report) -> YAMLTree? {
+        func add(_ fault: TreeBuilder.Fault) {
+            report.add(.error, in: original, at: fault.mark, length: fault.length, fault.message) { fault.fix }
+        }
+        func build(_ text: SourceText) -> (builder: TreeBuilder, error: SyntaxError?) {
+            var builder = TreeBuilder(source: original)
+            let error = YAMLEvent.read(text) { builder.take($0) }
+            return (builder, error)
+        }
+        var (text, attempt, damaged) = (original, build(original), Set<Int>())
+        var attemptsLeft = min(200, (8 << 20) / max(1, original.bytes.count))
+        repairs: while let error = attempt.error {
+            let repair = SyntaxRepair(source: text, error: error)
+            let guesses = repair.guesses
+            for guess in guesses where attemptsLeft > 0 {
+                attemptsLeft -= 1
+                let edited = text.replacing(line: guess.fault.mark.line, with: guess.replacement)
+                let next = build(edited)
+                guard next.error.map({ repair.isPassed(by: $0, guess) }) ?? true else { continue }
+                add(guess.fault)
+                if guess.isLossy {
+                    damaged.insert(guess.fault.mark.line)
+                    report.unreadText += original.rest(after: guess.fault.mark)
+                }
+                (text, attempt) = (edited, next)
+                continue repairs
+            }
+            add(guesses.first { !$0.isLossy }?.fault ?? repair.unexplained)
+            break
+        }
+        attempt.builder.faults.filter { !damaged.contains($0.mark.line) }.forEach(add)
+        guard attempt.error == nil, !attempt.builder.isOverLimit else {
+            report.unreadText += String(decoding: original.bytes.prefix(1 << 20), as: UTF8.self)
+            return nil
+        }
+        attempt.builder.tree.damagedLines = damaged
+        return attempt.builder.tree
+    }
+
+    /// An open quote or bracket can run on to the end of the file, so a later error may also show by where it began.
+    private func isPassed(by next: SyntaxError, _ guess: Guess) -> Bool {
+        next.mark.line > error.mark.line
+            || (error.context?.line == guess.fault.mark.line && next.context?.line ?? 0 > guess.fault.mark.line)
+    }
+
+    private var unexplained: TreeBuilder.Fault {
+        let fix =
+            error.problem.includes("control") || error.problem.includes("Unicode")
+            ? "remove the character, and save the file as UTF-8"
+            : error.problem.includes("expected ':'")
+                ? "a key needs a colon and a space after it" : "check this line's indentation, quotes and brackets"
+        let mark = error.problem.includes("expected ':'") ? error.context ?? error.mark : error.mark
+        return TreeBuilder.Fault(mark: mark, message: "this is not valid YAML: \(error.problem)", fix: fix)
+    }
+
+    private var guesses: [Guess] {
+        let here = min(error.mark.line, source.lines.count - 1)
+        let opened = error.context.map { min($0.line, here) } ?? here
+        let suspects = ([opened] + (max(0, here - 100)...here)).distinct
+        return indentation(of: here) + indentation(of: max(0, here - 1)) + suspects.compactMap(unclosedQuote).prefix(4)
+            + [opened, max(0, here - 1), here].distinct.compactMap(comment)
+            + [brokenValue(on: here)].compactMap { $0 }
+            + [opened, max(0, here - 1)].distinct.compactMap(unclosedBracket)
+    }
+
+    private func guess(_ number: Int, cutAt column: Int, _ message: String, fix: String) -> Guess {
+        let line = source.line(number)
+        let kept = Array(line[..<column])
+        let fault = TreeBuilder.Fault(
+            mark: Mark(line: number, column: column), length: line.count - column, message: message, fix: fix)
+        return Guess(
+            fault: fault, replacement: kept + "\(TreeBuilder.unreadTag) x".unicodeScalars + Self.scan(kept).closers)
+    }
+
+    private func indentation(of number: Int) -> [Guess] {
+        let line = source.line(number)
+        let indent = line.prefix { $0.properties.isWhitespace }
+        let pasted = line.firstIndex(of: "\u{A0}")
+        guard let column = indent.firstIndex(where: { $0 != " " }) ?? pasted else { return [] }
+        let fault = TreeBuilder.Fault(
+            mark: Mark(line: number, column: column),
+            message: line[column] == "\t" ? "YAML cannot be indented with a tab" : "this is not an ordinary space",
+            fix: "use spaces")
+        guard line[column] == "\t" else {
+            return [
+                Guess(fault: fault, replacement: line.map { $0.properties.isWhitespace ? " " : $0 }, isLossy: false)
+            ]
+        }
+        let above = source.line(number - 1).prefix { $0 == " " || $0 == "-" }.count
+        let tabs = indent.count { $0 == "\t" }
+        let widths = [above] + [2, 4, 8].map { indent.count + tabs * ($0 - 1) } + [above + 2]
+        return widths.distinct.filter { $0 > 0 }.map {
+            Guess(fault: fault, replacement: Line(repeating: " ", count: $0) + line[indent.count...], isLossy: false)
+        }
+    }
+
+    private func unclosedQuote(on number: Int) -> Guess? {
+        Self.scan(source.line(number)).openQuote.map {
+            guess(number, cutAt: $0, "this quote is never closed", fix: "close it, with the same kind of quote")
+        }
+    }
+
+    private func comment(on number: Int) -> Guess? {
+        let line = source.line(number)
+        guard let hash = Self.scan(line).comment, line[..<hash].last(where: { $0 != " " }) == ":",
+            line.count > hash + 1, line[hash + 1] != " "
+        else { return nil }
+        return guess(number, cutAt: hash, Self.swallowingComment, fix: Self.quoteComment)
+    }
+
+    private func brokenValue(on number: Int) -> Guess? {
+        let line = source.line(number)
+        guard error.mark.line == number,
+            let start = Self.scan(line).values.last(where: { $0 <= error.mark.column && $0 < line.count })
+        else { return nil }
+        let value = String(String.UnicodeScalarView(line[start...]))
+        if error.problem.includes("escape") {
+            let fix = "use single quotes around the value, or double each backslash"
+            return guess(number, cutAt: start, "between double quotes, YAML gives a backslash a meaning", fix: fix)
+        }
+        if "“‘„".unicodeScalars.contains(line[start]) {
+            return guess(number, cutAt: start, "YAML does not know curly quotes", fix: "use straight quotes")
+        }
+        if line[start] != "\"", line[start] != "'", value.includes("{{") {
+            return guess(number, cutAt: start, Self.unquotedTemplate, fix: Self.quoteTemplate)
+        }
+        let fix =
+            line[start] == "\"" ? "put the whole value in one pair of quotes" : "put the whole value in double quotes"
+        let isKey = error.problem.hasPrefix("mapping values") && start == error.mark.column
+        return isKey ? nil : guess(number, cutAt: start, "YAML cannot read this value as it stands", fix: fix)
+    }
+
+    private func unclosedBracket(on number: Int) -> Guess? {
+        let line = source.line(number)
+        let scan = Self.scan(line)
+        guard let column = scan.brackets.last else { return nil }
+        let fault = TreeBuilder.Fault(
+            mark: Mark(line: number, column: column), message: "this \(line[column]) is never closed",
+            fix: "add the missing \(scan.closers[0])")
+        return Guess(fault: fault, replacement: line[..<(scan.comment ?? line.count)] + scan.closers)
+    }
+
+    /// What one line seems to hold, judged without the lines around it.
+    private struct Scan {
+        /// The columns of the brackets that are still open at its end, and what would close them.
+        var brackets: [Int] = []
+        var closers: Line = []
+        /// The columns at which the values of keys start.
+        var values: [Int] = []
+        var openQuote: Int?
+        var comment: Int?
+    }
+
+    private static func scan(_ line: Line) -> Scan {
+        var (scan, atValue, afterKey) = (Scan(), true, false)
+        var closedAt: (quote: Int, column: Int)?
+        for (column, scalar) in line.enumerated() {
+            let isBeforeSpace = column + 1 == line.count || line[column + 1] == " "
+            if let quote = scan.openQuote {
+                guard scalar == line[quote], scalar == "'" || line[column - 1] != "\\" else { continue }
+                (scan.openQuote, closedAt) = (nil, (quote, column))
+                continue
+            }
+            if scalar == " " { continue }
+            if scalar == "#", column == 0 || line[column - 1] == " " {
+                scan.comment = column
+                break
+            }
+            if afterKey { scan.values.append(column) }
+            let wasAtValue = atValue
+            (atValue, afterKey) = (false, false)
+            switch scalar {
+            case "'" where closedAt?.column == column - 1: scan.openQuote = closedAt?.quote
+            case "\"", "'": if wasAtValue { scan.openQuote = column }
+            case "{", "[":
+                guard wasAtValue || !scan.brackets.isEmpty else { break }
+                scan.brackets.append(column)
+                atValue = true
+            case "}", "]": _ = scan.brackets.popLast()
+            case ",": atValue = !scan.brackets.isEmpty
+            case "-": atValue = wasAtValue && isBeforeSpace
+            case ":": (atValue, afterKey) = (isBeforeSpace, isBeforeSpace)
+            default: break
+            }
+        }
+        scan.closers = scan.brackets.reversed().map { line[$0] == "{" ? "}" : "]" }
+        return scan
+    }
+}
