@@ -81,6 +81,12 @@ final class SourceText {
 extension SourceText {
     static let byteOrderMark: [UInt8] = [0xEF, 0xBB, 0xBF]
 
+    /// Nil unless the bytes start as UTF-16 does, with a byte order mark or without.
+    static func isBigEndianUTF16(_ bytes: [UInt8]) -> Bool? {
+        if bytes.starts(with: [0xFE, 0xFF]) || bytes.first == 0 { return true }
+        return bytes.starts(with: [0xFF, 0xFE]) || bytes.dropFirst().first == 0 ? false : nil
+    }
+
     /// Reads UTF-8 or UTF-16. Anything else is reported, since a guess at it would garble the texts that rules send.
     static func decode(_ file: SourceFile, report: Report) -> SourceText? {
         func refuse(_ message: String, fix: String = "save it as UTF-8") -> SourceText? {
@@ -96,8 +102,7 @@ extension SourceText {
         if bytes.starts(with: [0xFF, 0xFE, 0, 0]) || bytes.starts(with: [0, 0]) {
             return refuse("the file is UTF-32, or not text")
         }
-        let isBig = bytes.starts(with: [0xFE, 0xFF]) || bytes.first == 0
-        if isBig || bytes.starts(with: [0xFF, 0xFE]) || bytes.dropFirst().first == 0 {
+        if let isBig = isBigEndianUTF16(bytes) {
             let units = stride(from: 1, to: bytes.count, by: 2).map {
                 UInt16(bytes[isBig ? $0 - 1 : $0]) << 8 | UInt16(bytes[isBig ? $0 : $0 - 1])
             }

@@ -1,0 +1,160 @@
+import DriverKit
+
+extension RuleSet {
+    /// A JSON Schema (draft 7) for this home's files, with which editors complete its devices, events and messages.
+    ///
+    /// It never refuses what the loader takes. It cannot judge expressions, so it does not replace the check.
+    public func schema(drivers: [DriverDefinition]) -> Value { HomeSchema(home: self, drivers: drivers).document }
+}
+
+private struct HomeSchema {
+    let home: RuleSet
+    let drivers: [DriverDefinition]
+    /// Devices that have one manifest share one part of the schema.
+    private let kinds: [(names: [String], manifest: DeviceManifest)]
+
+    init(home: RuleSet, drivers: [DriverDefinition]) {
+        (self.home, self.drivers) = (home, drivers)
+        let byManifest = Dictionary(grouping: home.devices, by: \.manifest)
+        kinds = home.devices.map(\.manifest).distinct.map { (byManifest[$0, default: []].map(\.name), $0) }
+    }
+
+    var document: Value {
+        let settings = drivers.map { ($0.name, deviceKeys(of: $0)) }
+        let sections: Fields = [
+            "home": Shape.of(.record(HomeSection.fields)),
+            "drivers": Shape.object(Fields(settings)),
+            "devices": Shape.map(of: device(settings)),
+            "groups": Shape.map(of: Shape.oneOrMany(Shape.choice(deviceNames + home.groups.map(\.name)))),
+            "values": Shape.map(of: true), "rules": Shape.oneOrMany(rule), "scripts": Shape.map(of: script),
+            "tests": Shape.oneOrMany(test),
+        ]
+        let head: Fields = [
+            "$schema": "http://json-schema.org/draft-07/schema#", "title": "A Latch home",
+            "patternProperties": ["^x-": true],
+            "definitions": [
+                "steps": Shape.oneOrMany(step), "triggers": Shape.oneOrMany(trigger), "message": message,
+                "device": Shape.choice(deviceNames), "devices": devices,
+            ],
+        ]
+        return .map(head.merging(Shape.object(Keys.file, sections).map ?? [:]))
+    }
+
+    private var deviceNames: [String] { home.devices.map(\.name) }
+
+    private func reference(_ name: String) -> Value { ["$ref": "#/definitions/\(name)"] }
+
+    /// Devices, groups, and whatever starts from `item` or a value.
+    private var devices: Value {
+        let roots = (["item"] + home.values.names + home.groups.map(\.name)).joined(separator: "|")
+        return Shape.oneOrMany(
+            Shape.any(Shape.choice(deviceNames + home.groups.map(\.name)), Shape.text("^(\(roots))($|[.\\[])|\\{\\{")))
+    }
+
+    private func deviceKeys(of driver: DriverDefinition) -> Value {
+        let limit = Shape.any(Shape.of(.duration), Shape.choice(["never"]), Shape.never)
+        let limits = Shape.object(Keys.limits, ["max_on": limit, "min_off": limit, "max_per_day": limit])
+        let core = Shape.properties(
+            Keys.device,
+            [
+                "simulate": Shape.of(.bool), "guests": Shape.of(.bool), "stale_after": limit,
+                "guards": Shape.map(of: Shape.any(limits, Shape.never)),
+            ])
+        // An editor sees the name after `!secret` as the value, whatever the setting's type.
+        let settings = driver.manifest.settings.map { field in
+            (field.name, Shape.described(Shape.any(Shape.of(field.type), Shape.text()), field.help))
+        }
+        return Shape.object(core.merging(Fields(settings)))
+    }
+
+    private func device(_ settings: [(String, Value)]) -> Value {
+        [
+            "type": "object", "properties": ["driver": Shape.choice(drivers.map(\.name))],
+            "allOf": Shape.all(settings.map { Shape.when("driver", in: [$0], then: $1) }),
+        ]
+    }
+
+    private var rule: Value {
+        let duration = Shape.of(.duration)
+        return Shape.object(
+            Keys.rule,
+            [
+                "when": reference("triggers"), "then": reference("steps"), "finally": reference("steps"),
+                "enabled": Shape.of(.bool), "mode": Shape.choice(WhenClause.Mode.allCases.map(\.rawValue)),
+                "if_unknown": Shape.choice(["end", "keep"]), "cooldown": duration, "for": duration, "linger": duration,
+                "again_after": duration,
+            ])
+    }
+
+    private var script: Value { Shape.object(Keys.script, ["do": reference("steps"), "guests": Shape.of(.bool)]) }
+
+    private var trigger: Value {
+        let fields = kinds.flatMap { names, manifest in
+            names.flatMap { name in (manifest.state + [DeviceManifest.online]).map { "\(name).\($0.name)" } }
+        }
+        let events = kinds.map { names, manifest in
+            let known = (manifest.events + DeviceManifest.commonEvents).map(\.name)
+            let event = Shape.oneOrMany(Shape.of(.choice(known)))
+            return Shape.when("from", in: names, then: ["properties": ["event": event]])
+        }
+        let types: Fields = [
+            "event": Shape.oneOrMany(Shape.suggesting(eventNames)), "from": reference("devices"),
+            "changed": Shape.oneOrMany(Shape.suggesting(fields)), "every": Shape.oneOrMany(Shape.of(.duration)),
+            "catch_up": Shape.of(.duration), "days": Shape.oneOrMany(Shape.suggesting(Schedule.weekdays)),
+        ]
+        return Shape.variants(Keys.triggers, types, and: events)
+    }
+
+    private var eventNames: [String] {
+        (kinds.flatMap(\.manifest.events) + DeviceManifest.commonEvents).map(\.name).distinct
+    }
+
+    /// What `send`, `to` and `with` ask of one another, and so too `run` and `with`.
+    private var message: Value {
+        let messages = kinds.map { names, manifest in
+            let arguments = manifest.messages.map { Shape.when("send", in: [$0.name], then: with($0.arguments)) }
+            let send = Shape.choice(manifest.messages.map(\.name))
+            return Shape.when("to", in: names, then: ["properties": ["send": send], "allOf": Shape.all(arguments)])
+        }
+        let scripts = home.scripts.map { Shape.when("run", in: [$0.name], then: with($0.parameters)) }
+        return [
+            "properties": [
+                "send": Shape.choice(kinds.flatMap(\.manifest.messages).map(\.name).distinct),
+                "run": Shape.choice(home.scripts.map(\.name)),
+            ], "allOf": Shape.all(messages + scripts),
+        ]
+    }
+
+    private func with(_ fields: [Field]) -> Value { ["properties": ["with": Shape.of(.record(fields))]] }
+
+    private var step: Value {
+        let (steps, duration) = (reference("steps"), Shape.of(.duration))
+        let types: Fields = [
+            // A variable may stand here too, and that can have any name.
+            "to": Shape.any(reference("devices"), Shape.oneOrMany(Shape.text())), "wait": duration,
+            "expires": duration, "timeout": duration, "wait_for": reference("triggers"), "then": steps, "else": steps,
+            "do": steps, "optional": Shape.of(.bool), "repeat": Shape.of(.integer(0...Step.passLimit)),
+            "let": Shape.map(of: true),
+        ]
+        return Shape.variants(Keys.steps, types, and: [reference("message")])
+    }
+
+    private var test: Value {
+        let events = kinds.map { names, manifest in
+            let specs = manifest.events + DeviceManifest.commonEvents + [manifest.event(Event.state)].compactMap { $0 }
+            let fields = specs.map { Shape.when("event", in: [$0.name], then: with($0.fields)) }
+            let event = Shape.choice(specs.map(\.name).distinct)
+            return Shape.when("from", in: names, then: ["properties": ["event": event], "allOf": Shape.all(fields)])
+        }
+        let expectation: Value = [
+            "allOf": [Shape.object(Keys.expectation, ["to": reference("device")]), reference("message")]
+        ]
+        let types: Fields = [
+            "event": Shape.suggesting(eventNames), "from": Shape.choice(deviceNames + ["latch"]),
+            "wait": Shape.of(.duration), "expect": Shape.oneOrMany(expectation), "to": reference("device"),
+            "echo": Shape.of(.bool), "replayed": Shape.of(.bool),
+        ]
+        let step = Shape.variants(Keys.testSteps, types, and: events + [reference("message")])
+        return Shape.object(Keys.test, ["steps": Shape.oneOrMany(step)])
+    }
+}
