@@ -102,6 +102,7 @@ final class CurlTransfer: @unchecked Sendable {
         curl_abandon_lookups(easy)
         if Self.isLoopback(host) { curl_set_text(easy, CURLOPT_PROXY, "") }
         if let file = request.caFile {
+            if !request.checksHostName { curl_set_number(easy, CURLOPT_SSL_VERIFYHOST, 0) }
             curl_set_text(easy, CURLOPT_CAINFO, file)
             curl_set_text(easy, CURLOPT_CAPATH, nil)
         } else if access(Self.authorities, R_OK) == 0 {

@@ -16,6 +16,8 @@ public enum HTTPClient {
         public var redirectLimit = 0
         /// The authorities to trust, in place of the system's.
         public var caFile: String?
+        /// False only where `caFile` is the very certificate that the server must have.
+        public var checksHostName = true
         /// Whether the request may use a connection that was kept open. If that proves dead, libcurl sends the
         /// request again without asking, so this is only for requests that may arrive twice.
         public var isRepeatable: Bool

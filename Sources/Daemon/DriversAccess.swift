@@ -1,0 +1,74 @@
+import DriverKit
+import Engine
+import RuleLanguage
+
+/// The home's accounts, as drivers with listeners of their own need them.
+public protocol Gatekeeper: Sendable {
+    /// See `HomeAccess.authenticate`.
+    func authenticate(user: String?, password: String?, address: String, forwardedFor: String?) async -> Caller?
+
+    func allows(_ caller: Caller, _ sharing: Sharing) -> Bool
+}
+
+/// The daemon as drivers see it.
+final class DriversAccess: HomeAccess {
+    private struct Reference { weak var daemon: Daemon? }
+
+    private let reference = Locked(Reference())
+    private var daemon: Daemon? { reference.value.daemon }
+
+    func attach(_ daemon: Daemon) { reference.withLock { $0.daemon = daemon } }
+
+    func device(_ name: String) async -> DeviceSnapshot? {
+        guard let status = await daemon?.read({ $0.status(ofDevice: name) }) else { return nil }
+        return DeviceSnapshot(
+            name: name, label: status.definition.label, manifest: status.definition.manifest, isOnline: status.isOnline,
+            state: status.state)
+    }
+
+    func events() -> AsyncStream<Event> {
+        AsyncStream(bufferingPolicy: .bufferingNewest(1000)) { continuation in
+            let end = daemon?.observe { records in
+                for record in records { if case .event(let event, _) = record.kind { continuation.yield(event) } }
+            }
+            continuation.onTermination = { _ in end?() }
+        }
+    }
+
+    func send(_ message: String, to device: String, arguments: Fields, sender: String) async throws(DeliveryError)
+        -> Fields
+    {
+        guard let daemon else { throw .retry("Latch is stopping") }
+        do {
+            return try await daemon.send(message, to: device, arguments: arguments, sender: sender)
+        } catch {
+            throw DeliveryError(error.kind == .pending ? .inDoubt : .refused, error.description)
+        }
+    }
+
+    func run(script: String, arguments: Fields, sender: String) async throws(DeliveryError) {
+        guard let daemon else { throw .retry("Latch is stopping") }
+        do {
+            try await daemon.run(script: script, arguments: arguments, sender: sender)
+        } catch {
+            throw .refused(error.description)
+        }
+    }
+
+    func authenticate(user: String?, password: String?, address: String, forwardedFor: String?) async -> Caller? {
+        await daemon?.gatekeeper.value?.authenticate(
+            user: user, password: password, address: address, forwardedFor: forwardedFor)
+    }
+
+    func allows(_ caller: Caller, device: String) async -> Bool {
+        allows(caller, await daemon?.read { $0.definition(of: device)?.sharing })
+    }
+
+    func allows(_ caller: Caller, script: String) async -> Bool {
+        allows(caller, daemon?.ruleSet.scripts.first { $0.name == script }?.sharing)
+    }
+
+    private func allows(_ caller: Caller, _ sharing: Sharing?) -> Bool {
+        sharing.flatMap { daemon?.gatekeeper.value?.allows(caller, $0) } ?? false
+    }
+}
