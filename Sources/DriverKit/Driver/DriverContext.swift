@@ -40,6 +40,8 @@ public struct SetupError: Error, Sendable, CustomStringConvertible {
     public let description: String
 
     public init(_ cause: String, remedy: String) { description = "\(cause); \(remedy)" }
+
+    package init(wholeLine: String) { description = wholeLine }
 }
 
 /// Keys to JSON values, sorted by key. A write has been committed when it returns.

@@ -12,7 +12,7 @@ public struct Declarations {
         "device": .device, "any": .any,
     ]
     private static let fieldKeys = ["type", "choices", "min", "max", "unit", "help", "initial", "required", "measured"]
-    private static let reservedFields = ["from", "name", "echo", "online"]
+    static let reservedFields = ["from", "name", "echo", "online"]
 
     public init() {}
 
