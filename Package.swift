@@ -46,7 +46,8 @@ let package = Package(
             name: "Networking", dependencies: ["CCurl", "CMicrohttpd", "CMosquitto", "COpenSSL", "CSystem", "CWslay"]),
         .target(name: "PluginHost", dependencies: ["DriverKit", "CSystem"]),
         .target(name: "Daemon", dependencies: ["Engine", "Store", "CSystem"]),
-        .target(name: "Web", dependencies: ["Daemon", "Networking", "Simulation"]),
+        .target(name: "WebAssets"),
+        .target(name: "Web", dependencies: ["Daemon", "Networking", "Simulation", "WebAssets"], exclude: ["Dashboard"]),
         .executableTarget(
             name: "latch",
             dependencies: ["Web", "Simulation", "PluginHost"] + drivers.map { .target(name: "\($0)Plugin") }),

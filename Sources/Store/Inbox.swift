@@ -1,7 +1,8 @@
 import Dispatch
 import DriverKit
 
-/// The dashboard's notifications: the newest thousand, shared by everyone and cleared by each person for themselves.
+/// The dashboard's notifications: the newest thousand within the retention, shared by everyone and cleared by each
+/// person for themselves.
 public final class Inbox: Sendable {
     public struct Entry: Sendable, Equatable {
         public let id: Int
@@ -17,12 +18,15 @@ public final class Inbox: Sendable {
     private let database: Database
     private let onStored: @Sendable (StoreError?) -> Void
     private let pending = Locked<[Entry]>([])
+    private let retention = Locked(Duration.longest)
     private let queue = DispatchQueue(label: "inbox", qos: .utility)
 
     /// - Parameter onStored: Called after each write of new entries, with its failure if it had one.
     public init(database: Database, onStored: @escaping @Sendable (StoreError?) -> Void) {
         (self.database, self.onStored) = (database, onStored)
     }
+
+    public func keep(for length: Duration) { retention.withLock { $0 = length } }
 
     /// Never waits for the disk; a burst becomes one write.
     public func add(_ text: String, from device: String, at now: Instant) {
@@ -38,13 +42,14 @@ public final class Inbox: Sendable {
     public func flush() { queue.sync { store() } }
 
     /// What `reader` has not cleared, newest first.
-    public func entries(for reader: String) throws -> [Entry] {
+    public func entries(for reader: String, at now: Instant) throws -> [Entry] {
         try database.read { connection in
             try connection.query(
                 """
                 SELECT id, at, device, text FROM inbox
-                WHERE id > coalesce((SELECT through FROM inbox_cleared WHERE reader = ?), 0) ORDER BY id DESC
-                """, .text(reader)
+                WHERE id > coalesce((SELECT through FROM inbox_cleared WHERE reader = ?), 0) AND at >= ?
+                ORDER BY id DESC
+                """, .text(reader), .integer((now - retention.value).milliseconds)
             ) {
                 Entry(
                     id: Int($0.integer(0)), at: Instant(milliseconds: $0.integer(1)), device: $0.text(2),
@@ -69,7 +74,7 @@ public final class Inbox: Sendable {
             defer { pending = [] }
             return pending
         }
-        guard !entries.isEmpty else { return }
+        guard let latest = entries.last?.at else { return }
         do {
             try database.write { connection in
                 for entry in entries {
@@ -78,7 +83,9 @@ public final class Inbox: Sendable {
                         .text(entry.device), .text(entry.text))
                 }
                 try connection.execute(
-                    "DELETE FROM inbox WHERE id <= ?", .integer(connection.lastInsertedID - Int64(Self.capacity)))
+                    "DELETE FROM inbox WHERE id <= ? OR at < ?",
+                    .integer(connection.lastInsertedID - Int64(Self.capacity)),
+                    .integer((latest - retention.value).milliseconds))
             }
             onStored(nil)
         } catch {

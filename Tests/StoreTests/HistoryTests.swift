@@ -84,7 +84,18 @@ import Testing
         try inbox.clear(for: "anna", through: .max)
         inbox.add(String(repeating: "x", count: 1001), from: "tank", at: start)
         inbox.flush()
-        #expect(try inbox.entries(for: "anna").map(\.text.count) == [Inbox.longestText])
-        #expect(try inbox.entries(for: "bob").last?.text == "2")
+        #expect(try inbox.entries(for: "anna", at: start).map(\.text.count) == [Inbox.longestText])
+        #expect(try inbox.entries(for: "bob", at: start).last?.text == "2")
+    }
+
+    @Test func notificationsExpire() throws {
+        let inbox = Inbox(database: database) { #expect($0 == nil) }
+        inbox.keep(for: day)
+        inbox.add("old", from: "tank", at: start)
+        inbox.flush()
+        #expect(try [day, day + .seconds(1)].map { try inbox.entries(for: "anna", at: start + $0).count } == [1, 0])
+        inbox.add("new", from: "tank", at: start + day * 2)
+        inbox.flush()
+        #expect(try database.read { try $0.integer("SELECT count(*) FROM inbox") } == 1)
     }
 }

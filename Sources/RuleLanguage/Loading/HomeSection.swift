@@ -22,6 +22,7 @@ enum HomeSection {
                 Field("minutes", .duration, help: "How long history by the minute is kept."),
                 Field("hours", .duration, help: "How long history by the hour is kept."),
                 Field("days", .duration, help: "How long history by the day is kept."),
+                Field("notifications", .duration, help: "How long notifications are kept."),
             ]), help: "How much of the past is kept."),
     ]
 
@@ -64,6 +65,7 @@ enum HomeSection {
         home.retention.journalMegabytes = retention["journal_megabytes"].integer ?? home.retention.journalMegabytes
         for (name, path) in [
             ("journal", \Retention.journal), ("minutes", \.minutes), ("hours", \.hours), ("days", \.days),
+            ("notifications", \.notifications),
         ] {
             if let length = retention[name].duration { home.retention[keyPath: path] = length }
         }

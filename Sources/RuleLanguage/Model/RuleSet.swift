@@ -43,6 +43,7 @@ public struct Retention: Sendable, Equatable {
     public var minutes = Duration.seconds(7 * 86_400)
     public var hours = Duration.seconds(400 * 86_400)
     public var days = Duration.seconds(3650 * 86_400)
+    public var notifications = Duration.seconds(90 * 86_400)
 
     public init() {}
 }

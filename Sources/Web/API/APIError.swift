@@ -1,0 +1,69 @@
+import Daemon
+import DriverKit
+import Networking
+import Store
+
+/// A refusal, in the API's one error shape.
+struct APIError: Error {
+    let status: Int
+    var message: String
+    /// Stable, for programs. The message is for people and may change.
+    let code: String
+    private var allowed: String?
+
+    private static let codes = [
+        400: "invalid", 401: "unauthenticated", 403: "forbidden", 404: "not_found", 405: "method_not_allowed",
+        408: "timeout", 409: "conflict", 413: "too_large", 422: "unprocessable", 429: "too_many_requests",
+        502: "device_failed", 503: "unavailable", 507: "disk_full",
+    ]
+
+    init(_ status: Int, _ message: String, code: String? = nil) {
+        (self.status, self.message) = (status, message)
+        self.code = code ?? Self.codes[status] ?? (status < 500 ? "invalid" : "internal")
+    }
+
+    init(_ error: any Error) {
+        switch error {
+        case let error as APIError: self = error
+        case let error as TypeMismatch: self.init(400, error.description)
+        case let error as AccountError:
+            self.init(error.kind == .invalid ? 400 : error.kind == .missing ? 404 : 409, error.description)
+        case let error as RequestError:
+            switch error.kind {
+            case .notFound: self.init(404, error.description)
+            case .invalid: self.init(400, error.description)
+            case .refused: self.init(409, error.description, code: "refused")
+            case .pending: self.init(502, error.description, code: "undelivered")
+            case .unavailable: self.init(503, error.description)
+            }
+        case let error as StoreError: self.init(error.kind == .full ? 507 : 500, "the database failed: \(error)")
+        default: self.init(500, "\(error)")
+        }
+    }
+
+    /// "no device is named 'x'; did you mean 'y'?"
+    static func missing(_ kind: String, _ name: String, among names: [String]) -> APIError {
+        APIError(404, "no \(kind) is named '\(name.prefix(80).printable)'; \(names.hint(for: name))")
+    }
+
+    static func faultyHome(_ report: String) -> APIError { APIError(422, report, code: "faulty_home") }
+
+    static func wrongMethod(_ allowed: [String]) -> APIError {
+        var error = APIError(405, "use " + allowed.joined(separator: " or "))
+        error.allowed = allowed.joined(separator: ", ")
+        return error
+    }
+
+    var response: ServerResponse {
+        var response = ServerResponse.json(["error": ["code": .text(code), "message": .text(message)]], status: status)
+        if status == 401 { response.headers["WWW-Authenticate"] = "Bearer" }
+        response.headers["Allow"] = allowed
+        return response
+    }
+}
+
+extension ServerResponse {
+    static func json(_ value: Value, status: Int = 200) -> ServerResponse {
+        ServerResponse(status: status, headers: ["Content-Type": "application/json"], body: value.jsonBytes)
+    }
+}

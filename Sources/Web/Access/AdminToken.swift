@@ -1,0 +1,23 @@
+import DriverKit
+import Glibc
+import Store
+
+/// The token with which the `latch` command reaches the daemon. Whoever can read its file is an admin.
+enum AdminToken {
+    /// Reads the folder's token, or makes one. Deleting the file and restarting replaces it.
+    static func load(from folder: String) throws(SetupError) -> String {
+        let path = folder + "/admin.token"
+        do {
+            let stored = try? String(decoding: readFile(path, limit: 256), as: UTF8.self).trimmed
+            if let token = stored, token.utf8.count >= 32 {
+                guard chmod(path, 0o600) == 0 else { throw SystemError() }
+                return token
+            }
+            let token = Sodium.newSecret()
+            try replaceFile(path, with: Array((token + "\n").utf8), mode: 0o600)
+            return token
+        } catch {
+            throw SetupError("cannot write \(path): \(error)", remedy: "choose a folder of your own with --data")
+        }
+    }
+}

@@ -1,0 +1,66 @@
+import DriverKit
+import Engine
+import RuleLanguage
+import Simulation
+
+/// The editor's dry run: short enough to share a machine with the running home.
+struct Trial {
+    private static let mostLines = 100
+    private static let mostRecords = 500
+    private static let patience = Duration.seconds(2)
+
+    private let ruleSet: RuleSet
+    private let start = Instant(milliseconds: Instant.now.milliseconds / 1000 * 1000)
+
+    init(_ ruleSet: RuleSet) { self.ruleSet = ruleSet }
+
+    /// - Parameter lines: Events as `latch dry-run --event` takes them, and `wait 5m` to move the clock.
+    func run(_ lines: [String]) throws -> Value {
+        guard lines.count <= Self.mostLines else { throw APIError(400, "a dry run takes \(Self.mostLines) lines") }
+        var (events, end) = try read(lines)
+        var (records, isTruncated): ([Value], Bool) = ([], false)
+        let deadline = ContinuousClock.now + Self.patience
+        var dryRun = DryRun(ruleSet, fallbackStart: start)
+        (dryRun.start, dryRun.until) = (start, end)
+        dryRun.shouldStop = {
+            isTruncated = isTruncated || .now >= deadline
+            return isTruncated
+        }
+        func next() -> TimedEvent? { events.popFirst() }
+        try dryRun.run(events: next) { record in
+            if case .lifecycle(.started) = record.kind, record.at == start { return }
+            guard record.isOnTimeline else { return }
+            guard records.count < Self.mostRecords else {
+                isTruncated = true
+                return
+            }
+            records.append([
+                "at": .instant(record.at), "kind": .text(record.kind.name), "rule": Value(record.rule),
+                "text": .text(record.text),
+            ])
+        }
+        return ["records": .list(records), "truncated": .bool(isTruncated)]
+    }
+
+    /// The events and, if the last line is a wait, the time at which that ends the run.
+    private func read(_ lines: [String]) throws -> (ArraySlice<TimedEvent>, Instant?) {
+        let reader = EventReader(ruleSet)
+        var (events, now, endsInWait) = (ArraySlice<TimedEvent>(), start, false)
+        for (index, line) in lines.map(\.trimmed).enumerated() where !line.isEmpty {
+            do throws(InputError) {
+                endsInWait = line.hasPrefix("wait ")
+                if endsInWait {
+                    guard let length = Duration(String(line.dropFirst(5))), now - start + length <= .longest else {
+                        throw InputError("'wait' takes a duration with units, such as 5m")
+                    }
+                    now = now + length
+                } else {
+                    events.append(TimedEvent(at: now, event: try reader.read(shorthand: line)))
+                }
+            } catch {
+                throw APIError(400, "line \(index + 1): \(error)")
+            }
+        }
+        return (events, endsInWait ? now : nil)
+    }
+}

@@ -1,0 +1,28 @@
+import Daemon
+import DriverKit
+import RuleLanguage
+
+extension API {
+    var scriptRoutes: [Route] {
+        let script = Schema.object(["name": Schema.text, "label": Schema.text, "params": Schema.fields])
+        return [
+            .list("scripts", .guest, "The scripts that the caller may run.", of: script) { call in
+                let described = scripts(for: call.visitor).map { script -> Value in
+                    ["name": .text(script.name), "label": .text(script.label), "params": script.parameters.described]
+                }
+                return try await Page(described, for: call, key: "name")
+            },
+            .json(
+                "POST scripts/{script}/run", .guest, "Runs a script until it ends or first waits for time to pass.",
+                body: .object("The script's parameters.")
+            ) { call in
+                let names = scripts(for: call.visitor).map(\.name)
+                guard names.contains(call.subject) else { throw APIError.missing("script", call.subject, among: names) }
+                try await daemon.run(script: call.subject, arguments: call.body, sender: call.visitor.sender)
+                return [:]
+            },
+        ]
+    }
+
+    private func scripts(for visitor: Visitor) -> [Script] { ruleSet.scripts.filter { visitor.mayUse($0.sharing) } }
+}

@@ -1,0 +1,157 @@
+import Daemon
+import DriverKit
+import Engine
+import Networking
+import RuleLanguage
+
+/// Tells open dashboards what has changed, over their WebSockets.
+///
+/// The engine's thread only notes names. One task, which exists only while someone listens, looks the devices up once
+/// for everybody and paces itself, so neither a flood of events nor many browsers can hold up a rule.
+final class Live: Sendable {
+    /// What a dashboard should fetch again.
+    enum Topic: String, CaseIterable { case home, rules, notifications }
+
+    private struct Client {
+        let socket: WebSocket
+        /// Their credentials are looked at again whenever accounts or the home change.
+        let request: ServerRequest
+        /// Nil until the first message.
+        var visitor: Visitor?
+    }
+
+    private struct State {
+        var clients: [ObjectIdentifier: Client] = [:]
+        /// Devices with news, in the order of their turns.
+        var queue: [String] = []
+        var queued: Set<String> = []
+        var topics: Set<Topic> = []
+        var isPumping = false
+    }
+
+    private typealias Update = (sharing: Sharing, members: Value)
+
+    private static let heartbeat = Duration.seconds(25)
+    private static let mostClients = 200
+    private static let devicesPerMessage = 50
+    /// Past this, a device's state is fetched and not pushed.
+    private static let largestUpdate = 4096
+
+    private let daemon: Daemon
+    private let gate: Gate
+    private let state = Locked(State())
+    private let news = Wakeup()
+    private let budget = SendBudget(bytes: 2 << 20)
+
+    init(_ daemon: Daemon, gate: Gate) { (self.daemon, self.gate) = (daemon, gate) }
+
+    var clientCount: Int { state.withLock { $0.clients.count } }
+
+    func accept(_ request: ServerRequest) throws -> ServerResponse {
+        guard clientCount < Self.mostClients else {
+            throw APIError(429, "\(Self.mostClients) live connections are open already")
+        }
+        let limits = WebSocket.Limits(message: 1024, sendQueue: 256 << 10)
+        let response = ServerResponse.webSocket(for: request, limits: limits, budget: budget) { [self] socket in
+            await serve(Client(socket: socket, request: request))
+        }
+        guard let response else { throw APIError(400, "this route is a WebSocket") }
+        return response
+    }
+
+    func note(_ topic: Topic) { change { $0.topics.insert(topic) } }
+
+    func take(_ records: [Record]) {
+        change { state in
+            state.topics.insert(.rules)
+            for record in records {
+                var device = record.kind.envelope?.device
+                if case .event(let event, _) = record.kind { device = event.from }
+                if let device, state.queued.insert(device).inserted { state.queue.append(device) }
+            }
+        }
+    }
+
+    private func change(_ body: (inout State) -> Void) {
+        let isFirstNews = state.withLock { state in
+            guard !state.clients.isEmpty else { return false }
+            let wasQuiet = state.topics.isEmpty
+            body(&state)
+            return wasQuiet
+        }
+        if isFirstNews { news.raise() }
+    }
+
+    private func serve(_ client: Client) async {
+        let id = ObjectIdentifier(client.socket)
+        state.withLock { state in
+            state.clients[id] = client
+            if !state.isPumping { Task { await pump() } }
+            state.isPumping = true
+        }
+        news.raise()
+        while (try? await client.socket.receive()) != nil {}
+        state.withLock { $0.clients[id] = nil }
+        news.raise()
+    }
+
+    private func pump() async {
+        var lastBeat = ContinuousClock.now
+        while let (clients, names, noted) = takeTurn() {
+            let isBeat = lastBeat.duration(to: .now) >= Self.heartbeat
+            if isBeat { lastBeat = .now }
+            var (updates, topics) = (await describe(names), noted)
+            if updates.contains(where: { $0.members.weight > Self.largestUpdate }) {
+                updates.removeAll { $0.members.weight > Self.largestUpdate }
+                topics.insert(.home)
+            }
+            for client in clients { await tell(client, updates, topics, isBeat: isBeat) }
+            // The HTTP library relays a WebSocket over TLS slowly, so a long message earns a longer pause.
+            let weight = updates.reduce(0) { $0 + $1.members.weight }
+            try? await Task.sleep(for: max(.milliseconds(100), .microseconds(20 * weight)))
+            guard state.withLock({ $0.queue.isEmpty && $0.topics.isEmpty }) else { continue }
+            try? await news.wait(atMost: Self.heartbeat - lastBeat.duration(to: .now))
+        }
+    }
+
+    /// Nil when nobody listens any more.
+    private func takeTurn() -> (clients: [Client], devices: [String], topics: Set<Topic>)? {
+        state.withLock { state in
+            guard !state.clients.isEmpty else {
+                state = State()
+                return nil
+            }
+            let names = Array(state.queue.prefix(Self.devicesPerMessage))
+            state.queue.removeFirst(names.count)
+            state.queued.subtract(names)
+            defer { state.topics = [] }
+            return (Array(state.clients.values), names, state.topics)
+        }
+    }
+
+    private func describe(_ names: [String]) async -> [Update] {
+        guard !names.isEmpty else { return [] }
+        let sharing = await daemon.read { engine in
+            Dictionary(names.compactMap(engine.definition).map { ($0.name, $0.sharing) }) { first, _ in first }
+        }
+        return await daemon.devices(names).compactMap { device in
+            let changing = Fields(distinct: device.filter { Schema.deviceUpdate.has($0.name) })
+            return sharing[device["name"].description].map { ($0, .map(changing)) }
+        }
+    }
+
+    private func tell(_ client: Client, _ updates: [Update], _ noted: Set<Topic>, isBeat: Bool) async {
+        var (visitor, topics) = (client.visitor, noted)
+        if visitor == nil { topics.insert(.home) }
+        if topics.contains(.home) || isBeat {
+            visitor = try? await gate.identify(client.request)
+            state.withLock { $0.clients[ObjectIdentifier(client.socket)]?.visitor = visitor }
+        }
+        guard let visitor, visitor.caller != nil else { return client.socket.close(code: 1008) }
+        if !visitor.isAdmin { topics.remove(.rules) }
+        let devices = updates.filter { visitor.mayUse($0.sharing) }.map(\.members)
+        guard isBeat || !devices.isEmpty || !topics.isEmpty else { return }
+        let changed = Topic.allCases.filter(topics.contains).map { Value.text($0.rawValue) }
+        try? client.socket.send((["devices": .list(devices), "changed": .list(changed)] as Value).json)
+    }
+}

@@ -1,0 +1,151 @@
+// Builds the dashboard's files into the program. The compiler lists each as a dependency, so editing one rebuilds this.
+// A new file needs an entry here; a test notices one that is missing.
+#include "assets.h"
+
+#pragma clang diagnostic ignored "-Wc23-extensions"
+
+static const unsigned char css_base_css[] = {
+#embed "../Web/Dashboard/css/base.css"
+};
+static const unsigned char css_controls_css[] = {
+#embed "../Web/Dashboard/css/controls.css"
+};
+static const unsigned char css_devices_css[] = {
+#embed "../Web/Dashboard/css/devices.css"
+};
+static const unsigned char css_views_css[] = {
+#embed "../Web/Dashboard/css/views.css"
+};
+static const unsigned char icon_png[] = {
+#embed "../Web/Dashboard/icon.png"
+};
+static const unsigned char icon_svg[] = {
+#embed "../Web/Dashboard/icon.svg"
+};
+static const unsigned char index_html[] = {
+#embed "../Web/Dashboard/index.html"
+};
+static const unsigned char lib_api_js[] = {
+#embed "../Web/Dashboard/lib/api.js"
+};
+static const unsigned char lib_dom_js[] = {
+#embed "../Web/Dashboard/lib/dom.js"
+};
+static const unsigned char lib_format_js[] = {
+#embed "../Web/Dashboard/lib/format.js"
+};
+static const unsigned char lib_home_js[] = {
+#embed "../Web/Dashboard/lib/home.js"
+};
+static const unsigned char lib_icons_js[] = {
+#embed "../Web/Dashboard/lib/icons.js"
+};
+static const unsigned char main_js[] = {
+#embed "../Web/Dashboard/main.js"
+};
+static const unsigned char manifest_webmanifest[] = {
+#embed "../Web/Dashboard/manifest.webmanifest"
+};
+static const unsigned char parts_card_js[] = {
+#embed "../Web/Dashboard/parts/card.js"
+};
+static const unsigned char parts_chart_js[] = {
+#embed "../Web/Dashboard/parts/chart.js"
+};
+static const unsigned char parts_code_js[] = {
+#embed "../Web/Dashboard/parts/code.js"
+};
+static const unsigned char parts_controls_js[] = {
+#embed "../Web/Dashboard/parts/controls.js"
+};
+static const unsigned char parts_form_js[] = {
+#embed "../Web/Dashboard/parts/form.js"
+};
+static const unsigned char parts_page_js[] = {
+#embed "../Web/Dashboard/parts/page.js"
+};
+static const unsigned char parts_player_js[] = {
+#embed "../Web/Dashboard/parts/player.js"
+};
+static const unsigned char parts_provision_js[] = {
+#embed "../Web/Dashboard/parts/provision.js"
+};
+static const unsigned char parts_timeline_js[] = {
+#embed "../Web/Dashboard/parts/timeline.js"
+};
+static const unsigned char views_account_js[] = {
+#embed "../Web/Dashboard/views/account.js"
+};
+static const unsigned char views_add_js[] = {
+#embed "../Web/Dashboard/views/add.js"
+};
+static const unsigned char views_charts_js[] = {
+#embed "../Web/Dashboard/views/charts.js"
+};
+static const unsigned char views_chat_js[] = {
+#embed "../Web/Dashboard/views/chat.js"
+};
+static const unsigned char views_device_js[] = {
+#embed "../Web/Dashboard/views/device.js"
+};
+static const unsigned char views_editor_js[] = {
+#embed "../Web/Dashboard/views/editor.js"
+};
+static const unsigned char views_home_js[] = {
+#embed "../Web/Dashboard/views/home.js"
+};
+static const unsigned char views_login_js[] = {
+#embed "../Web/Dashboard/views/login.js"
+};
+static const unsigned char views_music_js[] = {
+#embed "../Web/Dashboard/views/music.js"
+};
+static const unsigned char views_notifications_js[] = {
+#embed "../Web/Dashboard/views/notifications.js"
+};
+static const unsigned char views_rules_js[] = {
+#embed "../Web/Dashboard/views/rules.js"
+};
+
+#define ASSET(path, bytes) {path, bytes, sizeof bytes}
+
+static const struct latch_asset assets[] = {
+    ASSET("css/base.css", css_base_css),
+    ASSET("css/controls.css", css_controls_css),
+    ASSET("css/devices.css", css_devices_css),
+    ASSET("css/views.css", css_views_css),
+    ASSET("icon.png", icon_png),
+    ASSET("icon.svg", icon_svg),
+    ASSET("index.html", index_html),
+    ASSET("lib/api.js", lib_api_js),
+    ASSET("lib/dom.js", lib_dom_js),
+    ASSET("lib/format.js", lib_format_js),
+    ASSET("lib/home.js", lib_home_js),
+    ASSET("lib/icons.js", lib_icons_js),
+    ASSET("main.js", main_js),
+    ASSET("manifest.webmanifest", manifest_webmanifest),
+    ASSET("parts/card.js", parts_card_js),
+    ASSET("parts/chart.js", parts_chart_js),
+    ASSET("parts/code.js", parts_code_js),
+    ASSET("parts/controls.js", parts_controls_js),
+    ASSET("parts/form.js", parts_form_js),
+    ASSET("parts/page.js", parts_page_js),
+    ASSET("parts/player.js", parts_player_js),
+    ASSET("parts/provision.js", parts_provision_js),
+    ASSET("parts/timeline.js", parts_timeline_js),
+    ASSET("views/account.js", views_account_js),
+    ASSET("views/add.js", views_add_js),
+    ASSET("views/charts.js", views_charts_js),
+    ASSET("views/chat.js", views_chat_js),
+    ASSET("views/device.js", views_device_js),
+    ASSET("views/editor.js", views_editor_js),
+    ASSET("views/home.js", views_home_js),
+    ASSET("views/login.js", views_login_js),
+    ASSET("views/music.js", views_music_js),
+    ASSET("views/notifications.js", views_notifications_js),
+    ASSET("views/rules.js", views_rules_js),
+};
+
+size_t latch_asset_count(void) { return sizeof assets / sizeof *assets; }
+
+struct latch_asset latch_asset_at(size_t index) { return assets[index]; }

@@ -1,0 +1,75 @@
+import DriverKit
+import Foundation
+import RuleLanguage
+import TestSupport
+import Testing
+import VirtualPlugin
+
+@testable import Web
+
+@Suite struct EditingTests {
+    @Test(arguments: [
+        ("hunter22", "password: hunter22 # hunter22"), ("it's mine", "password: 'it''s mine'"),
+        (#"say "hi""#, #"password: "say \"hi\"""#), ("mqtt://u:pw@host", "broker: mqtt://u:pw@host"),
+        ("SECRET", "token: SECRET\r\n"),
+    ])
+    func aSecretIsHiddenAndComesBack(secret: String, line: String) throws {
+        let (cloak, original) = (SecretCloak([secret, "other"], key: "k"), Array(line.utf8))
+        let shown = String(decoding: cloak.hide(original), as: UTF8.self)
+        #expect(shown.wholeMatch(of: /\w+: ['"]?LATCH_SECRET_[0-9a-f]{8}['"]?( # LATCH_SECRET_\w{8})?\s*/) != nil)
+        #expect(try cloak.restore(shown, editing: original) == original)
+    }
+
+    @Test func anAddressWithoutALoginStaysReadable() {
+        let line = Array("broker: mqtt://host:1883".utf8)
+        #expect(SecretCloak(["mqtt://host:1883"], key: "k").hide(line) == line)
+    }
+
+    @Test func aDamagedPlaceholderIsNotSaved() {
+        #expect(throws: APIError.self) {
+            try SecretCloak(["hunter22"], key: "k").restore("password: LATCH_SECRET_12", editing: [])
+        }
+    }
+
+    @Test func replacingAFileKeepsItsModeAndItsLink() throws {
+        let (folder, files) = (try TemporaryFolder(), FileManager.default)
+        let (real, link) = (try folder.write("real.yaml", "old"), folder.path + "/link.yaml")
+        try files.setAttributes([.posixPermissions: 0o640], ofItemAtPath: real)
+        try files.createSymbolicLink(atPath: link, withDestinationPath: real)
+        try replaceFile(link, with: Array("new".utf8))
+        #expect(try String(contentsOfFile: real, encoding: .utf8) == "new")
+        #expect(try files.attributesOfItem(atPath: real)[.posixPermissions] as? Int == 0o640)
+        #expect(try files.contentsOfDirectory(atPath: folder.path).sorted() == ["link.yaml", "real.yaml"])
+    }
+
+    private func trial(_ lines: [String]) throws -> Value {
+        let home = """
+            devices:
+              hall: {driver: virtual, state: {motion: bool}, messages: {ring: {}}}
+            rules:
+              - {name: Linger, while: hall.motion, for: 5m, again_after: 1s, then: {send: ring, to: hall}}
+            """
+        let loaded = Loader(drivers: [DriverDefinition(VirtualDriver.self)]).load([.init(path: "a.yaml", text: home)])
+        return try Trial(#require(loaded.ruleSet)).run(lines)
+    }
+
+    @Test(arguments: [("299s", 0, false), ("5m", 1, false), ("1d", nil, true)] as [(String, Int?, Bool)])
+    func aTrialFollowsItsWaitsUpToALimit(wait: String, rings: Int?, isTruncated: Bool) throws {
+        let result = try trial(["hall.report motion=true", "", "wait \(wait)"])
+        let records = try #require(result["records"].list)
+        #expect(result["truncated"].bool == isTruncated)
+        #expect(rings.map { $0 == records.count { $0["kind"] == "delivered" } } ?? (records.count == 500))
+    }
+
+    @Test(arguments: [["hal.report"], ["wait soon"], ["wait 36000d", "wait 36000d"], Array(repeating: "", count: 101)])
+    func aFaultyTrialIsRefused(lines: [String]) {
+        #expect(#expect(throws: APIError.self) { try trial(lines) }?.status == 400)
+    }
+
+    @Test func everyFileOfTheDashboardIsInTheProgram() throws {
+        let folder = projectRoot + "/Sources/Web/Dashboard/"
+        let onDisk = try FileManager.default.subpathsOfDirectory(atPath: folder).filter { $0.contains(".") }
+        #expect(Assets.all.map(\.path).sorted() == onDisk.sorted())
+        for (path, bytes) in Assets.all { #expect(FileManager.default.contents(atPath: folder + path) == Data(bytes)) }
+    }
+}
