@@ -50,7 +50,8 @@ let package = Package(
         .target(name: "Web", dependencies: ["Daemon", "Networking", "Simulation", "WebAssets"], exclude: ["Dashboard"]),
         .executableTarget(
             name: "latch",
-            dependencies: ["Web", "Simulation", "PluginHost"] + drivers.map { .target(name: "\($0)Plugin") }),
+            dependencies: ["Web", "Simulation", "PluginHost"] + drivers.map { .target(name: "\($0)Plugin") },
+            resources: [.embedInCode("../../rules/home.yaml")]),
 
         .target(name: "TestSupport", dependencies: ["DriverKit"], path: "Tests/Support"),
         .testTarget(name: "DriverKitTests", dependencies: ["DriverKit"]),

@@ -1,0 +1,75 @@
+import DriverKit
+import Engine
+import RuleLanguage
+import Simulation
+
+extension Command {
+    static let dryRun = Command(
+        "dry-run", summary: "Show what would be sent, when, and why; no device is touched.",
+        details: """
+            latch dry-run --event 'tank.reading soil=12 water_ok=true'
+            latch events --since 1d --json | latch dry-run --events -
+            """,
+        operands: [.home],
+        options: [
+            Option(
+                "event", "EVENT", help: "An event at the start, as 'DEVICE.EVENT FIELD=VALUE'; may be repeated.",
+                repeatable: true),
+            Option("events", "FILE", help: "Events, a JSON object a line, in order of time; - is standard input."),
+            Option("start", "TIME", help: "When to start. Default: at the first event, or else now."),
+            Option(
+                "until", "TIME", help: "When to end, or a duration from the start. Default: when nothing is pending."),
+            .json,
+        ]
+    ) { invocation in
+        let ruleSet = try invocation.home.loadReporting()
+        let (zone, reader) = (ruleSet.home.place.zone, EventReader(ruleSet))
+        var given = try invocation.all("event").map { text in
+            do {
+                return TimedEvent(at: nil, event: try reader.read(shorthand: text))
+            } catch {
+                throw CommandError("--event '\(text)': \(error)")
+            }
+        }[...]
+        let file = try invocation["events"].map { try EventFile(path: $0, reader: reader) }
+        if let first = try file?.next() { given.append(first) }
+
+        let thisSecond = Instant(milliseconds: Instant.now.milliseconds / 1000 * 1000)
+        let start = try invocation.time("start", in: zone) ?? given.last?.at ?? thisSecond
+        var run = DryRun(ruleSet, fallbackStart: start)
+        run.start = start
+        run.until =
+            try invocation["until"].flatMap(Duration.init).map { start + $0 } ?? invocation.time("until", in: zone)
+        run.detail = invocation.wantsJSON ? .brief : .full
+        var (json, sent, early) = (JSONWriter(spaced: true), 0, 0)
+        let end = try run.run {
+            let next = try given.popFirst() ?? file?.next()
+            if let at = next?.at, at < start { early += 1 }
+            return next
+        } output: { record in
+            guard run.detail == .full else {
+                record.writeDryRunLine(to: &json)
+                if !json.bytes.isEmpty { Terminal.write(json.bytes) }
+                return json.reset()
+            }
+            if case .delivered = record.kind { sent += 1 }
+            if record.isOnTimeline { Terminal.print(Terminal.paint(record.timelineLine(in: zone), record.style)) }
+        }
+        if early > 0 { Terminal.note("warning: left out \(counted(early, "event")) from before the start") }
+        guard !invocation.wantsJSON else { return }
+        Terminal.print(
+            "\(sent == 0 ? "Nothing" : counted(sent, "message")) would be sent by \(zone.stamp(end)) (\(zone.name)).")
+    }
+}
+
+extension Record {
+    fileprivate var style: Terminal.Style? {
+        switch kind {
+        case .delivered: .green
+        case .failed, .problem, .ended(.failed, _): .red
+        case .attemptFailed, .dropped: .yellow
+        case .skipped, .note: .dim
+        default: nil
+        }
+    }
+}

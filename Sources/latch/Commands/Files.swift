@@ -1,0 +1,43 @@
+import Daemon
+import DriverKit
+import Glibc
+import RuleLanguage
+
+// The commands that make files. Neither overwrites anything.
+extension Command {
+    static let initialise = Command(
+        "init", summary: "Make a starter home, with simulated devices and tests.",
+        operands: [Operand("PATH", "The folder to make, or one YAML file. Default: rules.", count: .optional)]
+    ) { invocation in
+        let path = invocation.operands.first ?? "rules"
+        let file = HomeFiles.isRuleFile(String(path.split(separator: "/").last ?? "")) ? path : "\(path)/home.yaml"
+        guard (try? HomeFiles.read(path)) == nil else {
+            throw CommandError("\(path) holds a home already; name another place")
+        }
+        do {
+            try makeFolders(parentFolder(of: file))
+            try writeFile(file, PackageResources.home_yaml, replacing: false)
+        } catch {
+            throw CommandError("cannot write \(file): \(error)")
+        }
+        Terminal.print("Wrote \(file). Next:\n  latch test \(path)\n  latch run \(path)")
+    }
+
+    static let backup = Command(
+        "backup", summary: "Copy the database: state, journal, history, accounts and drivers' data.",
+        details:
+            "It is safe while the daemon runs. To restore, put the copy in an empty data\nfolder as latch.db. Rule files are not part of it.",
+        operands: [Operand("FILE", "The copy, or a folder for it. Default: latch-DATE-TIME.db.", count: .optional)],
+        options: [.data]
+    ) { invocation in
+        let name = "latch-" + String(Zone.system.stamp(.now).filter { $0 != ":" }.map { $0 == " " ? "-" : $0 }) + ".db"
+        let path = invocation.operands.first.map { isFolder($0) ? "\($0)/\(name)" : $0 } ?? name
+        let database = try DataFolder.openForReading(invocation.dataFolder)
+        do {
+            try database.backUp(to: path)
+        } catch {
+            throw CommandError("cannot write \(path): \(error)")
+        }
+        Terminal.print(path)
+    }
+}

@@ -1,0 +1,96 @@
+import Daemon
+import DriverKit
+import Glibc
+import RuleLanguage
+import Web
+
+extension Command {
+    static let run = Command(
+        "run", summary: "Run a home: the daemon, with its dashboard and API.",
+        details: "Saving a rule file reloads the home, and so does SIGHUP. SIGINT and SIGTERM stop it.",
+        operands: [.home],
+        options: [
+            .data,
+            Option("listen", "HOST:PORT", help: "Where to serve the dashboard and API. Default: 127.0.0.1:8470."),
+            Option("verbose", help: "Log every event and decision."),
+        ]
+    ) { invocation in
+        let signals = catchSignals([SIGINT, SIGTERM, SIGHUP])
+        let (home, log) = (invocation.home, Log(verbose: invocation.has("verbose")))
+        defer { log.flush() }
+        let ruleSet = try home.loadReporting(resolvingSecrets: true)
+        let folder = try DataFolder(path: invocation.dataFolder)
+        defer { folder.database.close() }
+        let daemon = try Daemon(home: home, ruleSet: ruleSet, folder: folder, log: log, version: Program.version)
+        let web = try WebService(daemon: daemon, listen: invocation["listen"] ?? "127.0.0.1:8470")
+        folder.publish(DataFolder.Contact(url: web.url, certificate: ruleSet.home.tls?.certificate))
+        var fault: (any Error)?
+        do {
+            try await daemon.start()
+            greet(daemon, web, dataOption: invocation[Option.data.name])
+            await serve(daemon, signals: signals)
+        } catch {
+            fault = error
+        }
+        ServiceManager.notify("STOPPING=1")
+        await web.stop()
+        await daemon.stop()
+        if let fault { throw fault }
+        log.write(.info, "stopped")
+    }
+}
+
+/// Returns when it is time to stop.
+private func serve(_ daemon: Daemon, signals: AsyncStream<Int32>) async {
+    ServiceManager.notify("READY=1")
+    let watchdog = ServiceManager.watchdogInterval.map { interval in
+        Task {
+            while (try? await Task.sleep(for: interval)) != nil {
+                // The answer comes from the engine's thread, so a stuck engine goes silent and is restarted.
+                _ = await daemon.vitals()
+                ServiceManager.notify("WATCHDOG=1")
+            }
+        }
+    }
+    defer { watchdog?.cancel() }
+    for await signal in signals {
+        guard signal == SIGHUP else { return }
+        await daemon.reload()
+    }
+}
+
+private func greet(_ daemon: Daemon, _ web: WebService, dataOption: String?) {
+    let ruleSet = daemon.ruleSet
+    daemon.log.write(
+        .info,
+        "Latch \(Program.version) runs \(daemon.home.path) with \(ruleSet.summary); the dashboard is at \(web.url)")
+    let simulated = ruleSet.devices.filter(\.isSimulated).map(\.name)
+    if !simulated.isEmpty {
+        daemon.log.write(
+            .info, "simulated: \(simulated.prefix(20).joined(separator: ", "))\(simulated.count > 20 ? ", …" : "")")
+    }
+    var lines = web.setupLink.map { ["", "Open this link, once, to make the admin's account:", "  \($0)"] } ?? []
+    if !simulated.isEmpty {
+        let tries = ["status", "events --follow"] + (suggestion(for: ruleSet) ?? [])
+        let (program, data) = (CommandLine.arguments[0], dataOption.map { " --data \(shellWord($0))" } ?? "")
+        lines += ["", "Try, in another terminal:"] + tries.map { "  \(shellWord(program)) \($0)\(data)" }
+        lines.append("Then edit \(daemon.home.path): saving reloads it.")
+    }
+    if !lines.isEmpty { daemon.log.write(block: (lines + ["", ""]).joined(separator: "\n")) }
+}
+
+/// Commands that fire the first rule that needs no more than an event's name, and explain it.
+private func suggestion(for ruleSet: RuleSet) -> [String]? {
+    for rule in ruleSet.rules {
+        guard case .when(let clause) = rule.kind, case .event(let event, let device, nil) = clause.triggers.first,
+            ruleSet.devices.first(where: { $0.name == device })?.manifest.event(event)?.fields.isEmpty == true
+        else { continue }
+        return ["emit \(device).\(event)", "why \(shellWord(rule.name))"]
+    }
+    return nil
+}
+
+private func shellWord(_ text: String) -> String {
+    text.allSatisfy { $0.isLetter || $0.isNumber || "_./-".contains($0) }
+        ? text : "'" + text.printable.map { $0 == "'" ? "'\\''" : "\($0)" }.joined() + "'"
+}

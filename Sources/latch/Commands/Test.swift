@@ -1,0 +1,107 @@
+import DriverKit
+import RuleLanguage
+import Simulation
+
+extension Command {
+    static let test = Command(
+        "test", summary: "Run a home's tests on a virtual clock.", operands: [.home],
+        options: [
+            Option("filter", "TEXT", help: "Run only the tests whose names contain this."),
+            Option("junit", "FILE", help: "Also write the results as JUnit XML."), .json,
+        ]
+    ) { invocation in
+        let home = invocation.home
+        let ruleSet = try home.loadReporting()
+        let (runner, filter) = (TestRunner(ruleSet), invocation["filter"]?.lowercased())
+        let tests = ruleSet.tests.filter { test in filter.map { test.name.lowercased().contains($0) } != false }
+        if let filter, tests.isEmpty { throw CommandError("no test has '\(filter)' in its name") }
+        let results = tests.map { test in
+            let result = runner.run(test)
+            if invocation.wantsJSON { Terminal.print(json: result.described) } else { Terminal.print(result.report) }
+            Terminal.flush()
+            return result
+        }
+        let failed = results.count { $0.failure != nil }
+        let untested = filter == nil ? runner.untestedRules(after: results) : []
+        if invocation.wantsJSON {
+            Terminal.print(json: [
+                "passed": Value(results.count - failed), "failed": Value(failed),
+                "untested_rules": .list(untested.map(Value.text)),
+            ])
+        } else {
+            Terminal.print(
+                results.isEmpty ? "\(home.path) has no tests." : "\n\(results.count - failed) passed, \(failed) failed."
+            )
+            if !untested.isEmpty {
+                Terminal.print((["No test fired:"] + untested.map(\.printable)).joined(separator: "\n  "))
+            }
+        }
+        if let path = invocation["junit"] {
+            do {
+                try writeFile(path, Array(junit(results, suite: home.path).utf8), replacing: true)
+            } catch {
+                throw CommandError("cannot write \(path): \(error)")
+            }
+        }
+        if failed > 0 { throw ReportedFailure() }
+    }
+}
+
+extension TestResult {
+    fileprivate var report: String {
+        guard let failure else { return "\(Terminal.paint("ok", .green))    \(test.name.printable)" }
+        return "\(Terminal.paint("FAIL", .red))  \(test.name.printable)\n\(failure.explanation)\n"
+    }
+
+    fileprivate var described: Value {
+        var line: Fields = ["test": .text(test.name), "passed": .bool(failure == nil)]
+        let position = failure?.position ?? test.position
+        (line["file"], line["line"]) = (.text(position.file), Value(position.line))
+        guard let failure else { return .map(line) }
+        for (name, lines) in [("expected", failure.expected), ("actual", failure.actual), ("trace", failure.trace)] {
+            line[name] = .list(lines.map(Value.text))
+        }
+        return .map(line)
+    }
+}
+
+extension TestResult.Failure {
+    fileprivate var explanation: String {
+        func listed(_ messages: [String]) -> [String] {
+            guard !messages.isEmpty else { return ["    nothing"] }
+            let shown = messages.indices.filter { abs($0 - firstDifference) <= 20 }
+            let lines = shown.map { ($0 == firstDifference ? "  > " : "    ") + messages[$0] }
+            return lines + (shown.count < messages.count ? ["    (\(messages.count) in all)"] : [])
+        }
+        let lines = ["  \(position): expected:"] + listed(expected) + ["  actual:"] + listed(actual)
+        return (lines + ["  trace:"] + trace.map { "    \($0)" }).joined(separator: "\n")
+    }
+}
+
+private func junit(_ results: [TestResult], suite: String) -> String {
+    func escaped(_ text: String) -> String {
+        let entities: [Unicode.Scalar: String] = [
+            "&": "&amp;", "<": "&lt;", ">": "&gt;", "\"": "&quot;", "\u{FFFE}": "", "\u{FFFF}": "",
+        ]
+        return text.split(separator: "\n").map {
+            $0.printable.unicodeScalars.map { entities[$0] ?? String($0) }.joined()
+        }.joined(separator: "\n")
+    }
+    let cases = results.map { result in
+        let (file, line) = (escaped(result.test.position.file), result.test.position.line)
+        let failure = result.failure.map {
+            "<failure message=\"the messages differ from those expected\">\(escaped($0.explanation))</failure>"
+        }
+        return
+            "    <testcase name=\"\(escaped(result.test.name))\" classname=\"\(file)\" file=\"\(file)\" line=\"\(line)\">\(failure ?? "")</testcase>\n"
+    }
+    let counts = "tests=\"\(results.count)\" failures=\"\(results.count { $0.failure != nil })\" errors=\"0\""
+    return """
+        <?xml version="1.0" encoding="UTF-8"?>
+        <testsuites \(counts)>
+          <testsuite name="\(escaped(suite))" \(counts)>
+        \(cases.joined())  </testsuite>
+        </testsuites>
+
+        """
+}

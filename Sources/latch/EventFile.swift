@@ -1,0 +1,82 @@
+import DriverKit
+import Glibc
+import RuleLanguage
+import Simulation
+
+/// An events file, read a line at a time, in UTF-8 or UTF-16 and with any kind of line break.
+final class EventFile {
+    private static let chunkSize = 1 << 16
+
+    private let name: String
+    private let descriptor: Int32
+    private let reader: EventReader
+    /// UTF-8, of which the lines before `start` have been taken.
+    private var text: [UInt8] = []
+    private var start = 0
+    private var isAtEnd = false
+    private var decoder = TextDecoder()
+    private var lineNumber = 0
+    private var endedInReturn = false
+    private var latest: Instant?
+
+    /// `-` is standard input.
+    init(path: String, reader: EventReader) throws(CommandError) {
+        (name, self.reader) = (path == "-" ? "standard input" : path, reader)
+        descriptor = path == "-" ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC)
+        guard descriptor >= 0 else { throw CommandError("cannot read \(path): \(SystemError())") }
+    }
+
+    deinit { close(descriptor) }
+
+    /// Nil at the end. A fault names its line.
+    func next() throws(CommandError) -> TimedEvent? {
+        do {
+            while let line = try nextLine() {
+                guard text[line].contains(where: { $0 > UInt8(ascii: " ") }) else { continue }
+                let value = try text[line].withUnsafeBufferPointer { try Value(json: $0) }
+                guard let event = try reader.read(value) else { continue }
+                if let at = event.at, let latest, at < latest {
+                    throw InputError("\(at) is before \(latest), the time of an earlier line; sort the events by time")
+                }
+                latest = event.at ?? latest
+                return event
+            }
+            return nil
+        } catch let error as SystemError {
+            throw CommandError("cannot read \(name): \(error)")
+        } catch {
+            throw CommandError("\(name):\(lineNumber): \(error)")
+        }
+    }
+
+    private func nextLine() throws -> Range<Int>? {
+        lineNumber += 1
+        while true {
+            if endedInReturn, start < text.count {
+                if text[start] == UInt8(ascii: "\n") { start += 1 }
+                endedInReturn = false
+            }
+            let end = text[start...].firstIndex { $0 == UInt8(ascii: "\n") || $0 == UInt8(ascii: "\r") }
+            guard (end ?? text.count) - start <= Event.sizeLimit else {
+                throw InputError("the line is longer than the limit of 1 MiB for an event")
+            }
+            if end != nil || isAtEnd {
+                guard start < text.count else { return nil }
+                defer { start = end.map { $0 + 1 } ?? text.count }
+                endedInReturn = end.map { text[$0] == UInt8(ascii: "\r") } == true
+                return start..<(end ?? text.count)
+            }
+            try readMore()
+        }
+    }
+
+    private func readMore() throws {
+        var chunk = [UInt8](repeating: 0, count: Self.chunkSize)
+        let count = read(descriptor, &chunk, chunk.count)
+        guard count >= 0 || errno == EINTR else { throw SystemError() }
+        chunk.removeLast(chunk.count - max(0, count))
+        text.removeFirst(start)
+        (start, isAtEnd) = (0, count == 0)
+        text += try decoder.decode(chunk, isLast: isAtEnd)
+    }
+}
