@@ -8,6 +8,7 @@ enum Program {
     static let sections: [(title: String, commands: [Command])] = [
         ("Write rules", [.initialise, .check, .dryRun, .test, .replay, .drivers, .schema]),
         ("Run them", [.run, .status, .why, .events, .send, .emit, .reload, .backup]),
+        ("Accounts", Command.accounts),
         ("Drivers", builtInDrivers.flatMap(Command.offered) + [.pluginCheck]),
         ("Shell", [.completions, .manual]),
     ]
