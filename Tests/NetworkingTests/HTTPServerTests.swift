@@ -26,7 +26,7 @@ import Testing
         await server.stop()
     }
 
-    @Test(arguments: [
+    private static let requests = [
         ("POST / HTTP/1.1\r\nConnection: close\r\nContent-Length: 4\r\n\r\nabcd", 200),
         ("POST / HTTP/1.1\r\nContent-Length: 5\r\n\r\n", 413),
         ("POST / HTTP/1.1\r\nContent-Length: 99999999999999999999999\r\n\r\n", 413),
@@ -34,8 +34,11 @@ import Testing
         ("POST / HTTP/1.1\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n5\r\nabcde\r\n0\r\n\r\n", 413),
         ("GET nowhere HTTP/1.1\r\n\r\n", 400),
         ("GET / HTTP/1.1\r\nX: \(String(repeating: "x", count: 33_000))\r\n\r\n", 431),
-    ])
-    func sizeAndShapeAreChecked(request: String, status: Int) async throws {
+    ]
+
+    @Test(arguments: requests.indices)
+    func sizeAndShapeAreChecked(index: Int) async throws {
+        let (request, status) = Self.requests[index]
         var limits = HTTPServer.Limits()
         limits.bodyBytes = 4
         let server = try HTTPServer(on: anyPort, limits: limits, handler: echo)

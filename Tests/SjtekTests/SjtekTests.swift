@@ -47,7 +47,8 @@ private final class House: HomeAccess {
 @Suite struct SjtekTests {
     private static let anna = ["Authorization": "Basic " + Array("anna:open:sesame".utf8).base64]
     private let house = House()
-    private let (port, socketPort) = (freePort(), freePort())
+    private let port = freePort()
+    private let socketPort = freePort()
     private let harness: DriverHarness
 
     init() async throws {

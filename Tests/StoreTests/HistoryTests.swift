@@ -77,6 +77,26 @@ import Testing
         #expect(try summary(.minute, of: history).count == 1 && failures.value == 1)
     }
 
+    @Test func aWriteThatFailsHalfwayCountsEachReadingOnce() throws {
+        let failures = Locked(0)
+        let history = History(database: database) { _ in failures.withLock { $0 += 1 } }
+        history.record(7, of: soil, at: start)
+        for index in 0..<1000 { history.record(1, of: StateReference(device: "d\(index)", field: "x"), at: start) }
+        try database.write {
+            try $0.script(
+                "CREATE TRIGGER full BEFORE INSERT ON history WHEN new.step = 60 BEGIN SELECT raise(FAIL, ''); END")
+        }
+        for _ in 0..<2 {
+            history.flush()
+            let counts = try HistoryStep.allCases.map {
+                try history.points(of: soil, step: $0, since: start, until: start).map(\.rollUp.count)
+            }
+            #expect(counts == [[1], [1], [1]] && failures.value == 1)
+            try database.write { try $0.script("DROP TRIGGER IF EXISTS full") }
+        }
+        #expect(try summary(.day).count == 1)
+    }
+
     @Test func theInboxIsBoundedAndClearedForOneReader() throws {
         let inbox = Inbox(database: database) { #expect($0 == nil) }
         for index in 0...Inbox.capacity { inbox.add("\(index)", from: "tank", at: start) }

@@ -42,16 +42,16 @@ import Testing
     }
 
     /// How many attempts are let through, when the nth is made for a name from an address.
-    private func allowed(_ attempt: (Int) -> (String, String)) throws -> Int {
+    private func allowed(_ attempt: (Int) -> (String, String)) -> Int {
         var attempts = Attempts()
-        return try (0..<200).map(attempt).count { (try? attempts.begin($0, from: try address($1))) != nil }
+        return (0..<200).map(attempt).count { (try? attempts.begin($0, from: try address($1))) != nil }
     }
 
-    @Test func wrongPasswordsAreLimitedByNameAndByAddress() throws {
-        #expect(try allowed { ($0 % 2 == 0 ? "anna" : "ANNA", "10.0.0.1") } == 5)
-        #expect(try allowed { ("anna", "2001:db8::\($0)") } == 5)
-        #expect(try allowed { ("user\($0)", "10.0.0.1") } == 20)
-        #expect(try allowed { ("anna", "10.0.0.\($0)") } == 100)
+    @Test func wrongPasswordsAreLimitedByNameAndByAddress() {
+        #expect(allowed { ($0 % 2 == 0 ? "anna" : "ANNA", "10.0.0.1") } == 5)
+        #expect(allowed { ("anna", "2001:db8::\($0)") } == 5)
+        #expect(allowed { ("user\($0)", "10.0.0.1") } == 20)
+        #expect(allowed { ("anna", "10.0.0.\($0)") } == 100)
     }
 
     @Test func theLimitEndsWithItsWindowAndSparesRightPasswords() throws {

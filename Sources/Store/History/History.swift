@@ -1,5 +1,6 @@
 import Dispatch
 import DriverKit
+import Glibc
 import RuleLanguage
 
 /// The past of every numeric field, rolled up by the minute, the hour and the day.
@@ -14,8 +15,13 @@ public final class History: Sendable {
         var rollUps: [StateReference: RollUp] = [:]
     }
 
+    /// The roll-ups of one minute, hour or day, to be added to what the file has of it.
+    private typealias Slice = (step: HistoryStep, number: Int, rollUps: [StateReference: RollUp])
+
     private struct Pending {
         var minutes: [Minute] = []
+        /// What a failed write left.
+        var unwritten: [Slice] = []
         var rows = 0
         var timer: (any DispatchSourceTimer)?
         var zone = Zone.utc
@@ -25,6 +31,8 @@ public final class History: Sendable {
     /// So many roll-ups in memory are written without waiting. Past four times as many, which only a failing disk
     /// brings about, readings are left out.
     static let batchRows = 10_000
+    /// Rules cannot commit during a transaction, so one ends once it has this many rows.
+    private static let transactionRows = 1000
 
     private let database: Database
     private let delay: Duration
@@ -64,17 +72,15 @@ public final class History: Sendable {
     /// The roll-ups that overlap a span of time, oldest first. One with no readings is left out.
     public func points(of series: StateReference, step: HistoryStep, since: Instant, until: Instant) throws -> [Point] {
         try moving.withLock { _ in
-            let (zone, unwritten) = pending.withLock { pending in
-                (
-                    pending.zone,
-                    pending.minutes.compactMap { minute in minute.rollUps[series].map { (minute.start, $0) } }
-                )
+            let (zone, waiting) = pending.withLock { pending in
+                let recent = pending.minutes.map { (step.number(of: $0.start, in: pending.zone), $0.rollUps[series]) }
+                let left = pending.unwritten.filter { $0.step == step }.map { ($0.number, $0.rollUps[series]) }
+                return (pending.zone, recent + left)
             }
             let (first, last) = (step.number(of: since, in: zone), step.number(of: until, in: zone))
             var found = try database.read { try HistoryTable(connection: $0).read(series, step, first, last) }
-            for (start, rollUp) in unwritten {
-                let number = step.number(of: start, in: zone)
-                if number >= first, number <= last, found[number]?.add(rollUp) == nil { found[number] = rollUp }
+            for case (let number, let rollUp?) in waiting where number >= first && number <= last {
+                if found[number]?.add(rollUp) == nil { found[number] = rollUp }
             }
             return found.sorted { $0.key < $1.key }.map { (step.start(of: $0.key, in: zone), $0.value) }
         }
@@ -85,23 +91,20 @@ public final class History: Sendable {
         moving.withLock { _ in
             let taken = pending.withLock { pending in
                 pending.timer.take()?.cancel()
-                defer { (pending.minutes, pending.rows) = ([], 0) }
+                defer { (pending.minutes, pending.unwritten, pending.rows) = ([], [], 0) }
                 return pending
             }
-            guard let latest = taken.minutes.last?.start else { return }
+            var slices = (taken.unwritten + HistoryStep.allCases.flatMap { Self.gather(taken, by: $0) })[...]
             do throws(StoreError) {
-                try database.write { connection in
-                    let table = HistoryTable(connection: connection)
-                    for step in HistoryStep.allCases {
-                        try table.add(Self.gather(taken, by: step), step)
-                        try table.prune(
-                            step, before: step.number(of: latest - step.kept(by: taken.retention), in: taken.zone))
-                    }
+                while !slices.isEmpty {
+                    slices = try write(slices, of: taken)
+                    // The lock is not fair: without a pause, a waiting commit would not get its turn.
+                    if !slices.isEmpty { usleep(2000) }
                 }
             } catch {
                 pending.withLock { pending in
-                    pending.minutes.insert(contentsOf: taken.minutes, at: 0)
-                    pending.rows += taken.rows
+                    pending.unwritten = Array(slices)
+                    pending.rows += slices.reduce(0) { $0 + $1.rollUps.count }
                     if pending.timer == nil { pending.timer = makeTimer() }
                 }
                 onFailure(error)
@@ -109,16 +112,34 @@ public final class History: Sendable {
         }
     }
 
-    private static func gather(_ taken: Pending, by step: HistoryStep) -> [Int: [StateReference: RollUp]] {
+    /// Writes the first slices in one transaction, and returns the rest. The last transaction also prunes.
+    private func write(_ slices: ArraySlice<Slice>, of taken: Pending) throws(StoreError) -> ArraySlice<Slice> {
+        try database.write { connection in
+            let table = HistoryTable(connection: connection)
+            var (rest, rows) = (slices, 0)
+            while rows < Self.transactionRows, let slice = rest.popFirst() {
+                try table.add(slice.rollUps, slice.step, number: slice.number)
+                rows += slice.rollUps.count
+            }
+            guard rest.isEmpty, let latest = taken.minutes.last?.start else { return rest }
+            for step in HistoryStep.allCases {
+                try table.prune(step, before: step.number(of: latest - step.kept(by: taken.retention), in: taken.zone))
+            }
+            return rest
+        }
+    }
+
+    private static func gather(_ taken: Pending, by step: HistoryStep) -> [Slice] {
         var gathered: [Int: [StateReference: RollUp]] = [:]
         for minute in taken.minutes {
-            gathered[step.number(of: minute.start, in: taken.zone), default: [:]].merge(minute.rollUps) { old, new in
+            let number = step.number(of: minute.start, in: taken.zone)
+            gathered[number] = minute.rollUps.merging(gathered[number] ?? [:]) { new, old in
                 var sum = old
                 sum.add(new)
                 return sum
             }
         }
-        return gathered
+        return gathered.sorted { $0.key < $1.key }.map { (step, $0.key, $0.value) }
     }
 
     private func makeTimer() -> any DispatchSourceTimer {

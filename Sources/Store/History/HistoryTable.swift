@@ -23,17 +23,15 @@ struct HistoryTable {
         return Dictionary(rows) { first, _ in first }
     }
 
-    func add(_ rollUps: [Int: [StateReference: RollUp]], _ step: HistoryStep) throws {
-        for (number, bySeries) in rollUps.sorted(by: { $0.key < $1.key }) {
-            let rows = try bySeries.map { (id: try id(of: $0.key) ?? create($0.key), rollUp: $0.value) }
-            for (id, rollUp) in rows.sorted(by: { $0.id < $1.id }) {
-                try connection.execute(
-                    """
-                    INSERT INTO history (step, number, series, min, max, sum, count) VALUES (?, ?, ?, ?4, ?5, ?6, ?7)
-                    ON CONFLICT DO UPDATE SET min = min(min, ?4), max = max(max, ?5), sum = sum + ?6, count = count + ?7
-                    """, SQLValue(step.rawValue), SQLValue(number), .integer(id), .real(rollUp.min), .real(rollUp.max),
-                    .real(rollUp.sum), SQLValue(rollUp.count))
-            }
+    func add(_ rollUps: [StateReference: RollUp], _ step: HistoryStep, number: Int) throws {
+        let rows = try rollUps.map { (id: try id(of: $0.key) ?? create($0.key), rollUp: $0.value) }
+        for (id, rollUp) in rows.sorted(by: { $0.id < $1.id }) {
+            try connection.execute(
+                """
+                INSERT INTO history (step, number, series, min, max, sum, count) VALUES (?, ?, ?, ?4, ?5, ?6, ?7)
+                ON CONFLICT DO UPDATE SET min = min(min, ?4), max = max(max, ?5), sum = sum + ?6, count = count + ?7
+                """, SQLValue(step.rawValue), SQLValue(number), .integer(id), .real(rollUp.min), .real(rollUp.max),
+                .real(rollUp.sum), SQLValue(rollUp.count))
         }
     }
 
