@@ -55,7 +55,8 @@ extension Sequence<String> {
         let allowed = Swift.min(3, Swift.max(1, (wanted.count + 1) / 3))
         for name in self where wanted.count <= 128 && abs(name.unicodeScalars.count - wanted.count) <= allowed {
             let distance = editDistance(wanted, Array(name.lowercased().unicodeScalars))
-            if distance < best?.distance ?? allowed + 1 { best = (name, distance) }
+            let isCutShort = distance == best?.distance && name.hasPrefix(word)
+            if distance < best?.distance ?? allowed + 1 || isCutShort { best = (name, distance) }
         }
         return best?.name ?? first { wanted.count >= 3 && $0.count >= 2 && ($0.hasPrefix(word) || word.hasPrefix($0)) }
     }

@@ -6,9 +6,10 @@ package struct TextDecoder {
         package let description: String
     }
 
-    private enum Encoding { case utf8, bigEndian, littleEndian }
+    package enum Encoding { case utf8, bigEndian, littleEndian }
 
-    private var encoding: Encoding?
+    /// Nil until enough has been seen.
+    package private(set) var encoding: Encoding?
     /// Bytes that mean nothing without those that follow.
     private var held: [UInt8] = []
 

@@ -80,6 +80,21 @@ indirect enum Kind: Equatable, Sendable {
         return words.allSatisfy { (try? type.read($0)) != nil }
     }
 
+    /// Itself or, past a size that no real home reaches, `any`: variables made of variables could double at each step.
+    var bounded: Kind {
+        var budget = 100_000
+        func fits(_ kind: Kind, depth: Int) -> Bool {
+            budget -= 1
+            guard budget >= 0, depth <= Value.nestingLimit else { return false }
+            switch kind {
+            case .list(let element), .map(let element): return fits(element, depth: depth + 1)
+            case .record(let members, _): return members.allSatisfy { fits($0.kind, depth: depth + 1) }
+            default: return true
+            }
+        }
+        return fits(self, depth: 0) ? self : .any
+    }
+
     /// The narrowest kind that covers all of these.
     static func covering(_ kinds: [Kind]) -> Kind {
         guard let first = kinds.first else { return .any }

@@ -20,6 +20,9 @@ extension Term {
         return constant.map { [$0] } ?? []
     }
 
+    /// Whether any part of it has been reported already.
+    var hasFault: Bool { Typed(self, .any).isFaulty || children.contains(where: \.hasFault) }
+
     private var isFixed: Bool {
         switch self {
         case .variable, .field, .state, .lookup, .clock, .between, .call(.pick, _): false

@@ -137,9 +137,10 @@ private struct Draft {
     }
 
     private func encoded(_ bytes: [UInt8]) -> [UInt8] {
-        guard let isBig = SourceText.isBigEndianUTF16(file.bytes) else {
-            return (file.bytes.starts(with: SourceText.byteOrderMark) ? SourceText.byteOrderMark : []) + bytes
-        }
+        var decoder = TextDecoder()
+        _ = try? decoder.decode(file.bytes, isLast: true)
+        guard decoder.encoding != .utf8 else { return file.bytes.dropLast(source.bytes.count) + bytes }
+        let isBig = decoder.encoding == .bigEndian
         return ("\u{FEFF}" + String(decoding: bytes, as: UTF8.self)).utf16.flatMap {
             isBig ? [UInt8($0 >> 8), UInt8($0 & 0xFF)] : [UInt8($0 & 0xFF), UInt8($0 >> 8)]
         }

@@ -130,15 +130,21 @@ struct Evaluation {
     /// Counts the work of going through `value`, and says whether it is within the limits.
     @discardableResult
     private mutating func charge(for value: Value) -> Bool {
-        var room = Self.sizeLimit + 16
-        let fits = value.fits(in: &room, depth: Value.nestingLimit - 8)
+        let (fits, room) = value.measured
         fuel -= (Self.sizeLimit - room) / 16
         return fits
     }
 }
 
 extension Value {
-    fileprivate func fits(in room: inout Int, depth: Int) -> Bool {
+    /// Whether it is within the limits on a computed value, and how many bytes are left.
+    var measured: (fits: Bool, room: Int) {
+        var room = Evaluation.sizeLimit + 16
+        let fits = fits(in: &room, depth: Value.nestingLimit - 8)
+        return (fits, room)
+    }
+
+    private func fits(in room: inout Int, depth: Int) -> Bool {
         room -= 16
         switch self {
         case .text(let text): room -= text.utf8.count

@@ -68,7 +68,7 @@ extension Function {
             return Value(milliseconds: self == .abs ? size.magnitude : (size / unit).rounded(rule) * unit)
         }
         let scale = pow(10, (precision.number ?? 0).rounded())
-        return Value(self == .abs ? size.magnitude : (size * scale).rounded(rule) / scale)
+        return Value(self == .abs ? size.magnitude : ((size * scale).tidied().rounded(rule) / scale).tidied())
     }
 
     private func apply(toList items: [Value]) -> Value {

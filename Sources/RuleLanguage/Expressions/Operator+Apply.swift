@@ -1,14 +1,15 @@
 import DriverKit
+import Glibc
 
 extension Operator {
     func apply(_ left: Double, _ right: Double) -> Value {
         switch self {
-        case .plus: Value(left + right)
-        case .minus: Value(left - right)
-        case .times: Value(left * right)
-        case .divide: Value(left / right)
+        case .plus: Value((left + right).tidied(within: max(abs(left), abs(right))))
+        case .minus: Value((left - right).tidied(within: max(abs(left), abs(right))))
+        case .times: Value((left * right).tidied())
+        case .divide: Value((left / right).tidied())
         // The result takes the divisor's sign, so that `(now.hour - 6) % 24` is an hour.
-        case .remainder: Value(left - right * (left / right).rounded(.down))
+        case .remainder: Self.minus.apply(left, right * (left / right).tidied().rounded(.down))
         case .equal: .bool(left == right)
         case .unequal: .bool(left != right)
         case .less: .bool(left < right)
@@ -57,6 +58,19 @@ extension Operator {
             return .time(TimeOfDay(seconds: Int(result.truncatingRemainder(dividingBy: 86_400_000) / 1000)))
         default: return .unknown
         }
+    }
+}
+
+extension Double {
+    /// The short decimal that this misses only by binary rounding, so that `0.1 + 0.2` is `0.3`; else itself.
+    ///
+    /// - Parameter operand: For a sum, the larger term, since the error is relative to that.
+    func tidied(within operand: Double = 0) -> Double {
+        let size = max(operand, abs(self))
+        guard self != rounded(), size > 1e-9, size < 1e12 else { return self }
+        let scale = pow(10, 12 - log10(size).rounded(.down))
+        let decimal = (self * scale).rounded() / scale
+        return abs(decimal - self) <= 2 * size.ulp ? decimal : self
     }
 }
 

@@ -53,10 +53,14 @@ public struct Loader: Sendable {
         ruleSet.groups = GroupLoader.read(groups, taken: Set(taken.keys), literals: literals)
         for (key, node) in values {
             let value = ExpressionReader(literals: literals).written(node, about: key.text)
-            if value.term.fixedValue == nil, !value.isFaulty {
+            var fixed = value.term.fixedValue
+            if fixed == nil, !value.term.hasFault {
                 report.error(node, "a value must be constant", fix: "compute it in the rule, with 'let'")
+            } else if fixed?.measured.fits == false {
+                report.error(node, "this value is over the limit of 1 MiB or of 56 levels", fix: "split it up")
+                fixed = nil
             }
-            names.constants[key.text] = value.term.fixedValue.map { Typed(.constant($0), value.kind) } ?? .faulty
+            names.constants[key.text] = fixed.map { Typed(.constant($0), value.kind) } ?? .faulty
         }
         ruleSet.values = Fields(
             distinct: values.map { ($0.key.text, names.constants[$0.key.text]?.term.constant ?? .unknown) })

@@ -23,11 +23,14 @@ struct Members {
             }
             let near = report.errorCount > Report.limit ? nil : keys.filter { node[$0] == nil }.closest(to: name)
             let isGlued = value.isBlank && name.includes(":")
+            guard !isGlued else {
+                report.error(key, "YAML reads this key and its value as one word", fix: "put a space after the colon")
+                continue
+            }
             report.error(
-                key, "\(owner()) has no \(noun) \(isGlued ? String(name.prefix { $0 != ":" }).quoted : name.quoted)",
-                fix: isGlued
-                    ? "put a space after the colon" : near.map { "did you mean '\($0)'?" } ?? keys.hint(for: ""))
-            if let near, !isGlued { entries.append((near, key, value)) }
+                key, "\(owner()) has no \(noun) \(name.quoted)",
+                fix: near.map { "did you mean '\($0)'?" } ?? keys.hint(for: ""))
+            if let near { entries.append((near, key, value)) }
         }
     }
 

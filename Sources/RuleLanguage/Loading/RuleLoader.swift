@@ -7,7 +7,7 @@ struct RuleLoader {
 
     private let literals: LiteralReader
     private let scripts: ScriptLoader
-    /// Each rule with the map that it was read from.
+    /// Each sound rule with the map that it was read from.
     private(set) var rules: [(rule: Rule, node: Node)] = []
     private var names: [String: Node] = [:]
     private var identities: [String: Node] = [:]
@@ -18,6 +18,10 @@ struct RuleLoader {
     init(literals: LiteralReader, scripts: ScriptLoader) { (self.literals, self.scripts) = (literals, scripts) }
 
     mutating func read(_ node: Node) {
+        if !node.entries.isEmpty, node.entries.allSatisfy({ ($0.value["when"] ?? $0.value["while"]) != nil }) {
+            return report.error(node, "'rules' must be a list", fix: "start each rule with - name: …")
+        }
+        let errors = report.errorCount
         let members = Members(node, keys: Keys.rule.names, of: "a rule", report: report)
         guard node.form == .map else { return }
         let title = members.require("name", fix: "give the rule a name of its own")
@@ -50,7 +54,8 @@ struct RuleLoader {
             let rule = Rule(
                 name: shown ?? "", key: key, item: value, isEnabled: isEnabled, kind: kind, steps: steps,
                 cleanup: loader.steps(members["finally"]), position: node.position)
-            rules.append((rule, node))
+            // What is left of a faulty rule would only draw false warnings.
+            if report.errorCount == errors { rules.append((rule, node)) }
         }
     }
 

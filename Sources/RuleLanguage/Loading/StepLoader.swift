@@ -58,7 +58,7 @@ struct StepLoader {
             return .assign(
                 reader.literals.entries(subject, named: kind).map { key, node in
                     let value = reader.computed(node, named: key.text)
-                    define(key, as: value.kind)
+                    define(key, as: value.kind.bounded)
                     return Step.Binding(name: key.text, value: Expression(value.term, source: node.text))
                 })
         case "repeat":

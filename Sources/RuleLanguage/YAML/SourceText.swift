@@ -79,14 +79,6 @@ final class SourceText {
 }
 
 extension SourceText {
-    static let byteOrderMark: [UInt8] = [0xEF, 0xBB, 0xBF]
-
-    /// Nil unless the bytes start as UTF-16 does, with a byte order mark or without.
-    static func isBigEndianUTF16(_ bytes: [UInt8]) -> Bool? {
-        if bytes.starts(with: [0xFE, 0xFF]) || bytes.first == 0 { return true }
-        return bytes.starts(with: [0xFF, 0xFE]) || bytes.dropFirst().first == 0 ? false : nil
-    }
-
     /// Reads UTF-8 or UTF-16. Anything else is reported, since a guess at it would garble the texts that rules send.
     static func decode(_ file: SourceFile, report: Report) -> SourceText? {
         func refuse(_ message: String, fix: String = "save it as UTF-8") -> SourceText? {
@@ -95,23 +87,12 @@ extension SourceText {
             }
             return nil
         }
-        var bytes = file.bytes
-        guard bytes.count <= SourceFile.sizeLimit else {
+        guard file.bytes.count <= SourceFile.sizeLimit else {
             return refuse("the file is larger than the limit of 16 MiB", fix: "split it into several files")
         }
-        if bytes.starts(with: [0xFF, 0xFE, 0, 0]) || bytes.starts(with: [0, 0]) {
-            return refuse("the file is UTF-32, or not text")
-        }
-        if let isBig = isBigEndianUTF16(bytes) {
-            let units = stride(from: 1, to: bytes.count, by: 2).map {
-                UInt16(bytes[isBig ? $0 - 1 : $0]) << 8 | UInt16(bytes[isBig ? $0 : $0 - 1])
-            }
-            guard bytes.count % 2 == 0, let text = String(validating: units, as: UTF16.self) else {
-                return refuse("the file starts as UTF-16 but is damaged")
-            }
-            bytes = Array(text.utf8)
-        }
-        if bytes.starts(with: byteOrderMark) { bytes.removeFirst(byteOrderMark.count) }
+        var decoder = TextDecoder()
+        let bytes: [UInt8]
+        do { bytes = try decoder.decode(file.bytes, isLast: true) } catch { return refuse(error.description) }
         let source = SourceText(path: file.path, bytes: bytes)
         guard String(validating: bytes, as: UTF8.self) == nil else { return source }
         let repaired = Array(String(decoding: bytes, as: UTF8.self).utf8)
