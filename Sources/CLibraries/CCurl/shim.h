@@ -17,6 +17,10 @@ static inline void curl_set_callback(CURL *easy, CURLoption option, curl_write_c
     curl_easy_setopt(easy, option, value);
 }
 
+static inline void curl_set_closer(CURL *easy, curl_closesocket_callback value) {
+    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, value);
+}
+
 static inline long curl_get_number(CURL *easy, CURLINFO info) {
     long value = 0;
     curl_easy_getinfo(easy, info, &value);

@@ -113,6 +113,10 @@ final class CurlTransfer: @unchecked Sendable {
     }
 
     private func setCallbacks(_ easy: UnsafeMutableRawPointer) {
+        curl_set_closer(easy) { _, socket in
+            discardUnsentBytes(hasUnsentBytes(socket), whenClosing: socket)
+            return close(socket)
+        }
         curl_set_pointer(easy, CURLOPT_HEADERDATA, Unmanaged.passUnretained(self).toOpaque())
         curl_set_pointer(easy, CURLOPT_WRITEDATA, Unmanaged.passUnretained(self).toOpaque())
         curl_set_callback(easy, CURLOPT_HEADERFUNCTION) { bytes, _, count, owner in

@@ -1,7 +1,8 @@
 /// A client of one MQTT 3.1.1 broker.
 ///
 /// Every connection starts clean, and nothing is sent again after one ends: whether a publication that was cut off
-/// is safe to repeat is for the caller to say.
+/// is safe to repeat is for the caller to say. Nor does one go out late. When its caller gives up, the connection is
+/// reset, which empties the library's queue and the kernel's.
 public final class MQTTClient: Sendable {
     public struct Options: Sendable {
         public var host: String
@@ -49,6 +50,9 @@ public final class MQTTClient: Sendable {
 
     private let current = Guarded<(connection: MQTTConnection?, subscribed: Set<String>)>((nil, []))
 
+    /// The same for every connection, so that the broker is done with an old one before it listens to the next.
+    private let randomID = "latch" + String(UInt64.random(in: 0...UInt64.max), radix: 16)
+
     public init() {}
 
     /// Connects and runs `session`, until that returns, the connection fails or the task is cancelled.
@@ -58,7 +62,7 @@ public final class MQTTClient: Sendable {
         _ options: Options, receive: @escaping @Sendable (Publication) -> Void,
         session: @escaping @Sendable () async throws -> Void
     ) async throws {
-        let connection = try MQTTConnection(options, receive: receive)
+        let connection = try MQTTConnection(options, id: options.clientID ?? randomID, receive: receive)
         defer {
             connection.close()
             current.withLock { $0 = (nil, []) }
@@ -85,6 +89,7 @@ public final class MQTTClient: Sendable {
     }
 
     /// Returns once the broker has acknowledged the publication or, at QoS 0, once it has been written.
+    /// Cancelling the task before then ends the connection.
     public func publish(_ publication: Publication) async throws(Failure) {
         _ = try await ask(.publish(publication))
     }
@@ -131,6 +136,7 @@ public final class MQTTClient: Sendable {
             throw Failure(description: "the connection to the broker is down or overloaded")
         }
         for await answer in answers { return try answer.get() }
+        if case .publish = request { connection.abort() }
         throw Failure(description: "the broker did not acknowledge in time", mayHaveBeenSent: true)
     }
 }

@@ -12,6 +12,8 @@ final class MQTTConnection: Sendable {
         var requests: [(request: MosquittoHandle.Request, waiter: Waiter?)] = []
         var bytes = 0
         var isClosed = false
+        /// Nothing more may be written.
+        var isAborted = false
         /// The thread is in `poll` and nobody has woken it yet.
         var isAsleep = false
         /// A lone request is written by its caller, which saves waking the thread. One that follows it closely is
@@ -32,12 +34,12 @@ final class MQTTConnection: Sendable {
     private let receive: @Sendable (MQTTClient.Publication) -> Void
     private let alarm: Int32
 
-    init(_ options: MQTTClient.Options, receive: @escaping @Sendable (MQTTClient.Publication) -> Void)
+    init(_ options: MQTTClient.Options, id: String, receive: @escaping @Sendable (MQTTClient.Publication) -> Void)
         throws(MQTTClient.Failure)
     {
         let (milestones, progress) = AsyncThrowingStream<Void, any Error>.makeStream()
         (self.milestones, self.progress, self.receive) = (milestones, progress, receive)
-        handle = Guarded(try MosquittoHandle(options) { progress.yield() })
+        handle = Guarded(try MosquittoHandle(options, id: id) { progress.yield() })
         alarm = eventfd(0, Int32(EFD_CLOEXEC | EFD_NONBLOCK))
         guard alarm >= 0, startDetachedThread({ self.run() }) else {
             throw MQTTClient.Failure(description: "out of threads or file descriptors")
@@ -49,6 +51,12 @@ final class MQTTConnection: Sendable {
     /// Writes what waits, as far as that goes without blocking, and ends the connection.
     func close() {
         outbox.withLock { $0.isClosed = true }
+        eventfd_write(alarm, 1)
+    }
+
+    /// Ends the connection, and discards all that has not reached the broker.
+    func abort() {
+        outbox.withLock { ($0.isClosed, $0.isAborted) = (true, true) }
         eventfd_write(alarm, 1)
     }
 
@@ -97,7 +105,11 @@ final class MQTTConnection: Sendable {
 
     /// Writes, waits, and reads. False when the connection is over.
     private func turn() -> Bool {
-        let isClosed = outbox.withLock { $0.isClosed }
+        let (isClosed, isAborted) = outbox.withLock { ($0.isClosed, $0.isAborted) }
+        guard !isAborted else {
+            handle.withLock { $0.giveUp() }
+            return false
+        }
         let (socket, isBlocked, wrote) = writeRequests()
         guard let socket, !isClosed else { return false }
         let maySleep = outbox.withLock { outbox in

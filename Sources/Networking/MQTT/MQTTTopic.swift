@@ -43,43 +43,9 @@ public enum MQTTTopic {
 
     private static let (plus, hash) = (UInt8(ascii: "+"), UInt8(ascii: "#"))
 
-    private static func isWildcard(_ byte: UInt8) -> Bool { byte == plus || byte == hash }
+    static func isWildcard(_ byte: UInt8) -> Bool { byte == plus || byte == hash }
 
     private static func levels(of topic: String) -> [Substring.UTF8View] {
         topic.utf8.split(separator: UInt8(ascii: "/"), omittingEmptySubsequences: false)
     }
-}
-
-/// Finds who listens to a topic: by hash, and only for filters with wildcards by trying each.
-public struct MQTTRouter: Sendable {
-    private var exact: [String: [Int]] = [:]
-    private var wildcards: [String: [Int]] = [:]
-
-    /// Each listener is known by its place in `filters`.
-    public init(filters: some Sequence<[String]>) {
-        for (listener, own) in filters.enumerated() {
-            for filter in own.count > 1 ? Array(Set(own)) : own {
-                if MQTTTopic.hasWildcards(filter) {
-                    wildcards[filter, default: []].append(listener)
-                } else {
-                    exact[filter, default: []].append(listener)
-                }
-            }
-        }
-    }
-
-    /// In order, and each once.
-    public func listeners(to topic: String) -> [Int] {
-        let direct = exact[topic] ?? []
-        guard !wildcards.isEmpty else { return direct }
-        return Set(direct + wildcards.filter { MQTTTopic.filter($0.key, covers: topic) }.flatMap(\.value)).sorted()
-    }
-
-    /// The filter to subscribe to for `filter`: itself, or a wider one that someone wants anyway. Subscribing to
-    /// both would make some brokers send each message twice.
-    public func subscription(for filter: String) -> String {
-        wildcards.keys.sorted().reduce(filter) { MQTTTopic.filter($1, covers: $0) ? $1 : $0 }
-    }
-
-    public var subscriptions: Set<String> { Set([exact.keys, wildcards.keys].joined().map(subscription)) }
 }

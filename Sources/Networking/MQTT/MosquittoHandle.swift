@@ -21,6 +21,8 @@ final class MosquittoHandle {
     /// A broker waits one and a half times the keep-alive for a ping, so checking every third of it is in time.
     static let millisecondsBetweenChecks = keepAliveSeconds * 1000 / 3
     private static let keepAliveSeconds: Int32 = 30
+    /// How long written bytes may go without reaching the broker's machine before the kernel ends the connection.
+    private static let deliveryMilliseconds: Int32 = 15_000
     private static let library: Int32 = mosquitto_lib_init()
 
     private(set) var failure: String?
@@ -35,10 +37,9 @@ final class MosquittoHandle {
     private var arrivedBytes = 0
     private var packetsRead = 0
 
-    init(_ options: MQTTClient.Options, onAccepted: @escaping () -> Void) throws(MQTTClient.Failure) {
+    init(_ options: MQTTClient.Options, id: String, onAccepted: @escaping () -> Void) throws(MQTTClient.Failure) {
         (self.options, self.onAccepted) = (options, onAccepted)
         _ = Self.library
-        let id = options.clientID ?? "latch" + String(UInt64.random(in: 0...UInt64.max), radix: 16)
         client = mosquitto_new(id, true, Unmanaged.passUnretained(self).toOpaque())
         guard client != nil else { throw .init(description: "the MQTT client id is not valid") }
         // So that the library only ever writes when it is told to.
@@ -71,7 +72,11 @@ final class MosquittoHandle {
     /// Blocks, because only then does the library try each of the host's addresses.
     func connect() {
         check(mosquitto_connect(client, options.host, Int32(clamping: options.port), Self.keepAliveSeconds))
-        if let socket { _ = fcntl(socket, F_SETFD, FD_CLOEXEC) }
+        guard let socket else { return }
+        _ = fcntl(socket, F_SETFD, FD_CLOEXEC)
+        setOption(TCP_USER_TIMEOUT, to: Self.deliveryMilliseconds, on: socket)
+        // The library closes the socket itself when it fails, so this cannot wait until then.
+        discardUnsentBytes(true, whenClosing: socket)
     }
 
     /// False, and the waiter is told why, if the request will not be sent.
@@ -82,6 +87,12 @@ final class MosquittoHandle {
             waiter?.yield(.failure(.init(description: describe(code))))
             return false
         }
+        // Ids wrap at 65,535. This request's answer must not pass for that of one which is still unanswered.
+        if !waiters.isEmpty, waiters[id] != nil {
+            giveUp()
+            waiter?.yield(.failure(.notConnected))
+            return false
+        }
         if let waiter { waiters[id] = waiter }
         return true
     }
@@ -89,9 +100,9 @@ final class MosquittoHandle {
     /// - Parameter corked: Whether to let the kernel join the writes into whole TCP segments.
     func write(corked: Bool) {
         guard wantsToWrite, let socket else { return }
-        if corked { setCork(1, on: socket) }
+        if corked { setOption(TCP_CORK, to: 1, on: socket) }
         check(mosquitto_loop_write(client, 1))
-        if corked, failure == nil { setCork(0, on: socket) }
+        if corked, failure == nil { setOption(TCP_CORK, to: 0, on: socket) }
         releaseAnswers()
     }
 
@@ -125,9 +136,12 @@ final class MosquittoHandle {
         check(mosquitto_socket(client) < 0 ? MOSQ_ERR_KEEPALIVE.rawValue : code)
     }
 
+    func giveUp() { check(MOSQ_ERR_KEEPALIVE.rawValue) }
+
     /// Drops the connection without a goodbye, so that the broker publishes the will, and returns why it ended.
     func end() -> MQTTClient.Failure {
         let reason = failure ?? "the connection to the broker was closed"
+        if let socket, waiters.isEmpty { discardUnsentBytes(false, whenClosing: socket) }
         for waiter in waiters.values { waiter.yield(.failure(.init(description: reason, mayHaveBeenSent: true))) }
         waiters = [:]
         mosquitto_destroy(client.take())
@@ -155,9 +169,9 @@ final class MosquittoHandle {
         }
     }
 
-    private func setCork(_ value: Int32, on socket: Int32) {
+    private func setOption(_ option: Int32, to value: Int32, on socket: Int32) {
         var value = value
-        setsockopt(socket, Int32(IPPROTO_TCP), TCP_CORK, &value, socklen_t(MemoryLayout<Int32>.size))
+        setsockopt(socket, Int32(IPPROTO_TCP), option, &value, socklen_t(MemoryLayout<Int32>.size))
     }
 
     private func check(_ code: Int32) {
