@@ -100,19 +100,21 @@ public final class BridgeDriver: DeviceDriver {
     /// retried, an `on: false` must reach the outbox to cancel it.
     private func obey(_ commands: AsyncStream<Command>, _ topics: Topics) async throws {
         for await command in commands {
-            let answered = Wakeup()
+            let manifest = await context.home.device(command.device)?.manifest
+            let (started, answered) = (Wakeup(), Wakeup())
             Task {
                 defer { answered.raise() }
-                do throws(DeliveryError) { try await carryOut(command) } catch {
+                started.raise()
+                do throws(DeliveryError) { try await carryOut(command, manifest) } catch {
                     refuse(command, because: error.reason, topics)
                 }
             }
+            try await started.wait()
             try await answered.wait(atMost: Self.headStart)
         }
     }
 
-    private func carryOut(_ command: Command) async throws(DeliveryError) {
-        let manifest = await context.home.device(command.device)?.manifest
+    private func carryOut(_ command: Command, _ manifest: DeviceManifest?) async throws(DeliveryError) {
         let arguments = try command.arguments(for: manifest)
         let waiting = unanswered.withLock { counts in
             counts[command.device, default: 0] += 1

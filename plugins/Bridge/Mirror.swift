@@ -63,15 +63,12 @@ actor Mirror {
     private func show(_ name: String, isNews: Bool) async throws {
         guard let now = await context.home.device(name) else { return }
         let before = shown.updateValue(now, forKey: name)
-        // Availability comes last when going offline, as a listener takes any state that it hears for a sign of life.
-        if now.isOnline, before?.isOnline != true {
-            try await publish(topics.availability(name), "online", retained: true)
-        }
-        if before?.state != now.state || (isNews && now.isOnline) {
+        // A listener takes any state that it hears for a sign of life, so an offline device's is not published.
+        if now.isOnline, isNews || before?.isOnline != true || before?.state != now.state {
             try await publish(topics.state(name), .map(now.state), retained: true)
         }
-        if !now.isOnline, before?.isOnline != false || before?.state != now.state {
-            try await publish(topics.availability(name), "offline", retained: true)
+        if now.isOnline != before?.isOnline {
+            try await publish(topics.availability(name), now.isOnline ? "online" : "offline", retained: true)
         }
     }
 

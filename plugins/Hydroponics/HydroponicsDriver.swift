@@ -7,12 +7,14 @@ public final class HydroponicsDriver: DeviceDriver {
     private let client = MQTTClient()
     private let flow = Locked(FlowReader())
     private let echoes = ExpectedEchoes()
+    private let switchOffs = UnheardSwitchOffs()
     private let reloaded = Wakeup()
 
     public init(context: any DriverContext) { self.context = context }
 
     public func run() async throws {
         guard let device = context.devices.first else { return }
+        defer { switchOffs.connectionEnded() }
         var jobs: [@Sendable () async throws -> Void] = []
         if device.usesBroker {
             let options = try MQTTClient.Options { device.settings[$0].text }
@@ -34,14 +36,13 @@ public final class HydroponicsDriver: DeviceDriver {
 
     public func send(_ message: Message, to device: Device) async throws -> Fields {
         let prediction = try Self.predict(message, to: device, state: [:])
-        guard device.usesBroker, let topic = device.settings["topic"].text else {
-            throw DeliveryError.retry("the device has no 'broker' and 'topic' yet")
-        }
-        let command: Fields = [message.name: message.arguments["on"]]
-        echoes.expect(command, from: device.name)
-        do { try await client.publish(.init("\(topic)/set", Value.map(command).jsonBytes)) } catch {
+        guard device.usesBroker else { throw DeliveryError.retry("the device has no 'broker' and 'topic' yet") }
+        echoes.expect([message.name: message.arguments["on"]], from: device.name)
+        switchOffs.willSend(message, to: device.name)
+        do { try await client.publish(Self.command(message, to: device)) } catch {
             throw DeliveryError.interrupted(error.description, mayHaveArrived: error.mayHaveBeenSent)
         }
+        switchOffs.didSend(message, to: device.name)
         for event in prediction.events { context.report(event) }
         return prediction.answer
     }
@@ -52,6 +53,10 @@ public final class HydroponicsDriver: DeviceDriver {
             return .error(400, "unreadable payload: \(fault)")
         }
         return .json(["ok": true])
+    }
+
+    private static func command(_ message: Message, to device: Device) -> MQTTClient.Publication {
+        .init("\(device.settings["topic"])/set", Value.map([message.name: message.arguments["on"]]).jsonBytes)
     }
 
     @Sendable private func keepSubscribed() async throws {
@@ -124,6 +129,11 @@ public final class HydroponicsDriver: DeviceDriver {
         func report(_ event: String, _ fields: Fields, isEcho: Bool = false) {
             if fields.isEmpty { return }
             context.report(Event(event, from: device.name, fields: fields, echo: isEcho, replayed: !isFresh))
+        }
+        if isFresh {
+            switchOffs.heard(drop.switches, from: device.name) {
+                _ = client.publishImmediately(Self.command($0, to: device))
+            }
         }
         report(Event.state, drop.switches, isEcho: isFresh && echoes.confirm(drop.switches, from: device.name))
         report("reading", drop.readings)

@@ -14,6 +14,7 @@ final class Layout: Sendable {
     let messages: [DeclaredMessage]
     /// The topics that fields and events name for themselves.
     let ownTopics: [String]
+    let hasSwitches: Bool
     let manifest: DeviceManifest
     let faults: [SettingFault]
 
@@ -67,6 +68,7 @@ final class Layout: Sendable {
                 message.declaration["topic"], asFilters: false, at: ["messages", message.spec.name, "topic"])
         }
         manifest.messages += messages.map(\.spec)
+        hasSwitches = messages.contains(where: \.spec.isSwitch)
         ownTopics = fields.flatMap { $0.declaration["topic"].texts } + events.compactMap(\.topic)
         (self.manifest, faults) = (manifest, declared.faults)
     }

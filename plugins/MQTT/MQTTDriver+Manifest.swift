@@ -23,7 +23,7 @@ extension MQTTDriver {
         Field("subscribe", .list(.text), help: "The topics to listen to; + and # are wildcards."),
         Field("publish", .text, help: "The topic for messages that name none."),
         Field(
-            "qos", .integer(0...2), help: "For publishing. At 0 nothing waits for the broker to acknowledge.",
+            "qos", .integer(0...2), help: "For publishing. At 0 only switches wait for the broker to acknowledge.",
             initial: 1),
         Field("availability", .list(.text), help: "Topics that say online or offline; any offline counts."),
         Field(

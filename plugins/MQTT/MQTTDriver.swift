@@ -26,6 +26,7 @@ public final class MQTTDriver: DeviceDriver {
     private let table: Locked<Table>
     private let presence = Locked(Presence())
     private let echoes = ExpectedEchoes()
+    private let switchOffs = UnheardSwitchOffs()
     private let reloaded = Wakeup()
 
     public init(context: any DriverContext) {
@@ -40,6 +41,7 @@ public final class MQTTDriver: DeviceDriver {
             try await reloaded.wait()
         }
         presence.withLock { $0 = Presence() }
+        defer { switchOffs.connectionEnded() }
         try await client.run(.init { settings[$0].text }, receive: receive, session: keepSubscribed)
     }
 
@@ -50,7 +52,7 @@ public final class MQTTDriver: DeviceDriver {
     }
 
     public func sendImmediately(_ message: Message, to device: Device) -> Result<Fields, DeliveryError>? {
-        guard device.settings["qos"].number == 0 else { return nil }
+        guard Outgoing.qos(of: message, to: device) == 0 else { return nil }
         do {
             return client.publishImmediately(try prepare(message, for: device))
                 ? .success(Fields()) : .failure(.retry("the connection to the broker is down or overloaded"))
@@ -60,21 +62,37 @@ public final class MQTTDriver: DeviceDriver {
     }
 
     public func send(_ message: Message, to device: Device) async throws -> Fields {
+        switchOffs.willSend(message, to: device.name)
         let publication = try prepare(message, for: device)
         do { try await client.publish(publication) } catch {
             throw DeliveryError.interrupted(error.description, mayHaveArrived: error.mayHaveBeenSent)
         }
+        switchOffs.didSend(message, to: device.name)
         return Fields()
     }
 
     private func prepare(_ message: Message, for device: Device) throws(DeliveryError) -> MQTTClient.Publication {
         let outgoing = try Outgoing(message, to: device)
-        // The broker would acknowledge it, and the device would never see it.
-        guard presence.withLock({ $0.isSettled && ($0.offline.isEmpty || $0.offline[device.name] == nil) }) else {
-            throw .retry(presence.value.isSettled ? "the device is offline" : "not connected to the broker")
+        if outgoing.hasAvailability {
+            let (isSettled, isOffline) = presence.withLock { ($0.isSettled, $0.offline[device.name] != nil) }
+            guard isSettled else { throw .retry("not connected to the broker") }
+            // The broker would acknowledge it, and the device would never see it. An `on: false` goes out all the
+            // same, in case the word is wrong, but it stays owed.
+            guard !isOffline else {
+                let isSent = message.arguments["on"] == false && client.publishImmediately(outgoing.publication)
+                throw .interrupted("the device is offline", mayHaveArrived: isSent)
+            }
         }
         echoes.expect(outgoing.echo, from: device.name)
         return outgoing.publication
+    }
+
+    private func heard(_ report: Fields, from station: Station, isBack: Bool = false) {
+        guard station.layout.hasSwitches else { return }
+        switchOffs.heard(report, from: station.device.name, isBack: isBack) { message in
+            guard let outgoing = try? Outgoing(message, to: station.device) else { return }
+            _ = client.publishImmediately(outgoing.publication)
+        }
     }
 
     @Sendable private func keepSubscribed() async throws {
@@ -117,17 +135,18 @@ public final class MQTTDriver: DeviceDriver {
         for index in table.router.listeners(to: publication.topic) {
             let station = table.stations[index]
             let name = station.device.name
-            if !station.availability.isEmpty {
-                if station.availability.contains(publication.topic) {
-                    noteAvailability(publication, of: station)
-                    continue
-                }
-                // Latch takes a live event for a sign of life, so messages must flow again too.
-                if !publication.isRetained { presence.withLock { $0.offline[name] = nil } }
+            if station.availability.contains(publication.topic) {
+                noteAvailability(publication, of: station)
+                continue
             }
             var isEcho = false
             let fault = station.read(publication) { event, fields in
-                isEcho = isEcho || (!publication.isRetained && echoes.confirm(fields, from: name))
+                if !publication.isRetained {
+                    isEcho = isEcho || echoes.confirm(fields, from: name)
+                    heard(fields, from: station)
+                    // Latch takes a live event for a sign of life, so messages must flow again too.
+                    if !station.availability.isEmpty { presence.withLock { $0.offline[name] = nil } }
+                }
                 context.report(Event(event, from: name, fields: fields, echo: isEcho, replayed: publication.isRetained))
             }
             if let fault { context.reportUnreadable(from: name, cause: fault) }
@@ -139,6 +158,7 @@ public final class MQTTDriver: DeviceDriver {
         guard let isAvailable = Station.isAvailable(publication.payload) else {
             return context.reportUnreadable(from: name, cause: "the availability is neither online nor offline")
         }
+        if isAvailable, !publication.isRetained { heard([:], from: station, isBack: true) }
         presence.withLock { presence in
             var topics = presence.offline[name] ?? []
             if isAvailable { topics.remove(publication.topic) } else { topics.insert(publication.topic) }

@@ -6,6 +6,8 @@ struct Outgoing {
     let publication: MQTTClient.Publication
     /// Whether the device listens to the very topic, so that the broker returns the publication.
     let isHeardBack: Bool
+    /// Whether the device has topics that say when it is offline.
+    let hasAvailability: Bool
     private(set) var expectedState = Fields()
 
     init(_ message: Message, to device: Device) throws(DeliveryError) {
@@ -28,12 +30,19 @@ struct Outgoing {
         }
         if let fault = MQTTTopic.fault(in: topic, asFilter: false) { throw .refused("the topic \(fault)") }
         publication = .init(
-            topic, parts["payload"].payload, qos: settings["qos"].integer ?? 1, retained: parts["retain"].bool == true)
+            topic, parts["payload"].payload, qos: Self.qos(of: message, to: device),
+            retained: parts["retain"].bool == true)
+        hasAvailability = settings.has("availability")
         guard publication.payload.count <= MQTTClient.payloadLimit else {
             throw .refused("the payload is over the limit of 1 MiB")
         }
         isHeardBack =
             settings["subscribe"].covers(topic) || listensElsewhere.contains { MQTTTopic.filter($0, covers: topic) }
+    }
+
+    /// A switch is always acknowledged: at QoS 0 an `on: false` that a dying connection swallowed would count as sent.
+    static func qos(of message: Message, to device: Device) -> Int {
+        max(device.settings["qos"].integer ?? 1, message.arguments["on"].bool == nil ? 0 : 1)
     }
 
     /// The fields by which the report that confirms this message will be known.

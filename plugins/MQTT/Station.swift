@@ -2,7 +2,7 @@ import DriverKit
 import Networking
 
 /// One device as a listener: its topics, and the events that a publication on them makes.
-struct Station: Sendable {
+final class Station: Sendable {
     let device: Device
     /// With the preset's filled in.
     let settings: Fields
