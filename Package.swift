@@ -10,7 +10,7 @@ func driver(_ name: String) -> [Target] {
         .target(
             name: "\(name)Plugin", dependencies: ["DriverKit", "Networking"], path: "plugins/\(name)",
             exclude: ["README.md"]),
-        .testTarget(name: "\(name)Tests", dependencies: [target, "TestSupport"]),
+        .testTarget(name: "\(name)Tests", dependencies: [target, "NetworkTestSupport"]),
     ]
 }
 
@@ -54,13 +54,14 @@ let package = Package(
             resources: [.embedInCode("../../rules/home.yaml")]),
 
         .target(name: "TestSupport", dependencies: ["DriverKit"], path: "Tests/Support"),
+        .target(name: "NetworkTestSupport", dependencies: ["Networking", "TestSupport"], path: "Tests/NetworkSupport"),
         .testTarget(name: "DriverKitTests", dependencies: ["DriverKit"]),
         .testTarget(name: "RuleLanguageTests", dependencies: ["RuleLanguage", "TestSupport"]),
         .testTarget(
             name: "EngineTests",
             dependencies: ["Simulation", "TestSupport", "VirtualPlugin"]),
         .testTarget(name: "StoreTests", dependencies: ["Store", "TestSupport"]),
-        .testTarget(name: "NetworkingTests", dependencies: ["Networking", "TestSupport"]),
+        .testTarget(name: "NetworkingTests", dependencies: ["NetworkTestSupport"]),
         .testTarget(name: "PluginHostTests", dependencies: ["PluginHost", "TestSupport"]),
         .testTarget(name: "WebTests", dependencies: ["Web", "TestSupport", "VirtualPlugin"]),
     ] + drivers.flatMap(driver),

@@ -1,9 +1,10 @@
 """Runs a real ntfy, which keeps its messages across restarts. scripts/install-test-servers installs it.
 
-Usage: ntfy.py PORT FOLDER [OPTION of `ntfy serve`]...
+Usage: ntfy.py PORT FOLDER [--login USER:PASSWORD] [OPTION of `ntfy serve`]...
 """
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -21,7 +22,15 @@ def main() -> None:
         "--cache-file",
         f"{folder}/cache.db",
     ]
-    os.execv(PROGRAM, [str(PROGRAM), "serve", *options, *sys.argv[3:]])
+    rest = sys.argv[3:]
+    if rest[:1] == ["--login"]:
+        user, password = rest[1].split(":", 1)
+        typed = f"{password}\n{password}\n"
+        hashed = subprocess.check_output([PROGRAM, "user", "hash"], input=typed, text=True).strip()
+        options += ["--auth-file", f"{folder}/users.db", "--auth-default-access", "deny-all"]
+        options += ["--auth-users", f"{user}:{hashed}:user", "--auth-access", f"{user}:*:rw"]
+        rest = rest[2:]
+    os.execv(PROGRAM, [str(PROGRAM), "serve", *options, *rest])
 
 
 if __name__ == "__main__":

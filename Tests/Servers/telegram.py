@@ -3,7 +3,7 @@
 Usage: telegram.py PORT FOLDER
 
 It knows the chats 42 and -1001234567890; the group -5 has become the latter. A chat takes 20 messages a minute.
-/_/add queues an update, with the next `update_id` unless it has one.
+/_/add queues an update, or {"updates": [...]}. With {"quiet_week": true} the waiting poll times out and ids start anew.
 """
 
 import time
@@ -28,11 +28,16 @@ class Telegram(Double):
         self.updates: list[dict[str, Any]] = []
         self.last_id = 1000
         self.poller: Request | None = None
+        self.timed_out: Request | None = None
         self.sent: dict[int, list[float]] = {42: [], SUPERGROUP: []}
 
     def add(self, item: dict[str, Any]) -> None:
-        self.last_id = item.get("update_id", self.last_id + 1)
-        self.updates.append(item | {"update_id": self.last_id})
+        if item.get("quiet_week"):
+            self.last_id, self.timed_out = 0, self.poller
+            return
+        for update in item.get("updates", [item]):
+            self.last_id += 1
+            self.updates.append(update | {"update_id": self.last_id})
 
     def answer(self, request: Request) -> Reply:
         bot, _, method = request.path.rpartition("/")
@@ -51,7 +56,10 @@ class Telegram(Double):
         self.updates = [update for update in self.updates if update["update_id"] >= offset]
         self.poller = request
         self.changed.notify_all()
-        self.changed.wait_for(lambda: self.updates or self.poller is not request, request.json.get("timeout", 0))
+        self.changed.wait_for(
+            lambda: self.updates or self.poller is not request or self.timed_out is request,
+            request.json.get("timeout", 0),
+        )
         if self.poller is not request:
             return failure(409, "Conflict: terminated by other getUpdates request")
         return success(self.updates[: request.json.get("limit", 100)])

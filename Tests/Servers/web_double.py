@@ -119,10 +119,11 @@ class Double:
 
             do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond
 
+        certificate = make_certificate(Path(sys.argv[2])) if "--tls" in sys.argv else None
         server = ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler)
-        if "--tls" in sys.argv:
+        if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(*make_certificate(Path(sys.argv[2])))
+            context.load_cert_chain(*certificate)
             server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
         server.serve_forever()
 

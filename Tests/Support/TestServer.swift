@@ -28,6 +28,31 @@ public final class TestServer: Sendable {
         try await waitUntil("\(command[1]) to listen: \(output)", within: .seconds(120)) { isListening(port) }
     }
 
+    /// Freezes the server, or thaws it. Meanwhile its connections stay open, and nothing is read from them.
+    public func setFrozen(_ isFrozen: Bool) {
+        guard let id = process.value else { return }
+        Glibc.kill(-id, isFrozen ? SIGSTOP : SIGCONT)
+        if isFrozen { waitpid(id, nil, WUNTRACED) }
+    }
+
+    /// Whether something has arrived on one of the server's connections that it has not read.
+    public var hasUnreadBytes: Bool {
+        get throws {
+            // The file claims to be empty, and gives a page at a time.
+            let file = try FileHandle(forReadingFrom: URL(fileURLWithPath: "/proc/net/tcp"))
+            var table = Data()
+            while let page = try file.read(upToCount: 1 << 16), !page.isEmpty { table += page }
+            let local = Data("0100007F:\([UInt8(port >> 8), UInt8(port & 0xFF)].hex.uppercased()) 0100007F:".utf8)
+            // The columns go on: the other port, the state (01 is connected), and the bytes to send and to read.
+            while let found = table.range(of: local) {
+                table = table[found.upperBound...]
+                let columns = String(decoding: table.prefix(25), as: UTF8.self)
+                if columns.dropFirst(5).hasPrefix("01"), !columns.hasSuffix(":00000000") { return true }
+            }
+            return false
+        }
+    }
+
     /// Ends the server at once, as a crash would.
     public func kill() {
         guard let id = process.withLock({ $0.take() }) else { return }
