@@ -60,6 +60,15 @@ func secretsAreReadHoweverTheyAreSaved(saving: Saving) throws {
     #expect(rules.secrets == ["0012", "pässword"])
 }
 
+@Test(arguments: [
+    ("mqtt://hub:1883", false), ("mqtt://a:b@hub", true), ("https://hub/T1", true), ("https://hub?k=1", true),
+    ("hub:1883", true),
+])
+func aPlainAddressIsSecretOnlyByItsLoginPathOrQuery(address: String, isSecret: Bool) throws {
+    let rules = try home("devices: {it: {driver: chat, key: '\(address)'}}")
+    #expect(rules.secrets.contains(address) == isSecret)
+}
+
 @Test func otherEncodingsAreNamed() {
     #expect(
         load(bytes: Array("values: {a: caf".utf8) + [0xE9, 0x7D]).diagnostics.map(\.description) == [

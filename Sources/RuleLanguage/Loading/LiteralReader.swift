@@ -108,7 +108,7 @@ final class LiteralReader {
         }
         guard let text = resolvedText(of: node, use: use) else { return .unknown }
         let isSecret = use == .secretSetting || node.tag != nil
-        if isSecret, !text.isEmpty { secrets.insert(text) }
+        if isSecret, !text.isEmpty, node.tag != nil || !text.isBareOrigin { secrets.insert(text) }
         if type == .device || type == .script {
             let known = type == .device ? names.deviceNames : scriptNames
             guard !(type == .device ? names.isDevice(text) : known.contains(text)) else { return .text(text) }
@@ -167,4 +167,12 @@ final class LiteralReader {
 extension Node {
     /// Whether it switches a default off.
     var meansNone: Bool { ["never", "none", "off", "false"].contains(text.lowercased()) }
+}
+
+extension String {
+    /// Whether this is just `scheme://host:port`. An address can be secret only by its login, path or query.
+    fileprivate var isBareOrigin: Bool {
+        let rest = utf8.drop { $0 &- UInt8(ascii: "a") < 26 }
+        return rest.starts(with: "://".utf8) && !rest.dropFirst(3).contains(where: "@/?#".utf8.contains)
+    }
 }
