@@ -49,17 +49,6 @@ struct DaemonClient: CommandContext {
         return reply
     }
 
-    /// Every item of a list, through all of its pages.
-    func list(_ name: String) async throws(CommandError) -> [Value] {
-        var (items, query) = ([Value](), ["limit": "1000"])
-        while true {
-            let page = try await call("GET", name, query: query)
-            items += page[name].list ?? []
-            guard page["next"].isKnown else { return items }
-            query["after"] = page["next"].description
-        }
-    }
-
     /// The daemon's `status`, and the zone that its home is in.
     func status() async throws(CommandError) -> (status: Value, zone: Zone) {
         let status = try await call("GET", "status")

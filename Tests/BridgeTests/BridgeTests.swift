@@ -135,7 +135,8 @@ private final class TankHome: HomeAccess {
         ]
         for (topic, payload) in commands { try await peer.publish("latch/shed/\(topic)", payload) }
         let refusals = try await peer.payloads(on: "latch/shed/tank/refused", atLeast: 2).map { try Value(json: $0) }
-        #expect(refusals.map { $0["message"] } == ["dose", "lamp"] && refusals[1]["reason"] == "refused by its guard")
+        #expect(refusals.map { $0["message"] } == ["dose", "lamp"])
+        #expect(refusals[1] == ["message": "lamp", "reason": "refused by its guard", "queued": false])
         #expect(
             home.sent.value
                 == [#"pump {"on":true}"#, #"pump {"on":"off"}"#, #"dose {"ml":"5"}"#, #"lamp {"on":false}"#].map {

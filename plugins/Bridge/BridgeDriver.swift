@@ -68,7 +68,7 @@ public final class BridgeDriver: DeviceDriver {
             guard !publication.isRetained, !publication.isOversized else { return }
             if let command = Command(topic: publication.topic, payload: publication.payload, under: topics) {
                 guard case .dropped(let shed) = queues[command.device]?.continuation.yield(command) else { return }
-                self.refuse(shed, because: "too many commands are waiting", topics)
+                self.refuse(shed, because: .refused("too many commands are waiting"), topics)
             } else if publication.payload.elementsEqual(
                 (publication.topic == topics.status ? "offline" : "online").utf8)
             {
@@ -106,7 +106,7 @@ public final class BridgeDriver: DeviceDriver {
                 defer { answered.raise() }
                 started.raise()
                 do throws(DeliveryError) { try await carryOut(command, manifest) } catch {
-                    refuse(command, because: error.reason, topics)
+                    refuse(command, because: error, topics)
                 }
             }
             try await started.wait()
@@ -128,8 +128,10 @@ public final class BridgeDriver: DeviceDriver {
         _ = try await context.home.send(command.message, to: command.device, arguments: arguments, sender: sender)
     }
 
-    private func refuse(_ command: Command, because reason: String, _ topics: Topics) {
-        let refusal: Value = ["message": .text(command.message), "reason": .text(reason)]
+    private func refuse(_ command: Command, because error: DeliveryError, _ topics: Topics) {
+        let refusal: Value = [
+            "message": .text(command.message), "reason": .text(error.reason), "queued": .bool(error.kind == .inDoubt),
+        ]
         _ = client.publishImmediately(.init(topics.refusals(command.device), refusal.jsonBytes, qos: 0))
     }
 }

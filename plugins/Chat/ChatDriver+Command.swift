@@ -15,9 +15,46 @@ extension ChatDriver {
                 Field("follow", .bool, help: "Go on reading after the end of the input."),
             ]
         ) { arguments, context in
-            try await ChatTerminal(arguments["channel"].description, context).run(arguments)
-        }
+            let name = arguments["channel"].description
+            guard isChannel(try await context.call("GET", "devices/\(name.percentEncoded)", query: [:], body: nil))
+            else {
+                throw CommandError("\(name) is not a chat channel")
+            }
+            try await ChatTerminal(name, context).run(arguments)
+        },
+        DriverCommand(
+            "broadcast", summary: "Say something, as Latch, in every channel.",
+            arguments: [Field("text", .text, help: "What to say.", required: true)]
+        ) { arguments, context in
+            try await broadcast(arguments["text"], context)
+        },
     ]
+
+    private static func isChannel(_ device: Value) -> Bool {
+        device["manifest"]["traits"].list?.contains(.text(Trait.channel.rawValue)) == true
+    }
+
+    /// A channel that fails keeps none of the others from hearing it.
+    private static func broadcast(_ text: Value, _ context: any CommandContext) async throws {
+        let channels = try await context.list("devices").filter(isChannel).map { $0["name"].description }
+        guard !channels.isEmpty else { throw CommandError("the home has no chat channel") }
+        var (reached, failures) = ([String](), [String]())
+        for name in channels {
+            do {
+                let path = "devices/\(name.percentEncoded)/messages/say"
+                _ = try await context.call("POST", path, query: [:], body: ["text": text])
+                reached.append(name)
+            } catch {
+                failures.append("not said in \(name): \(error)")
+            }
+        }
+        if context.wantsJSON {
+            context.print(Value.map(["said_in": .list(reached.map(Value.text))]).json)
+        } else if !reached.isEmpty {
+            context.print("said in \(reached.joined(separator: ", "))")
+        }
+        guard failures.isEmpty else { throw CommandError(failures.joined(separator: "\n")) }
+    }
 }
 
 /// `latch chat CHANNEL`: prints the channel's messages, and posts the lines of standard input.

@@ -128,8 +128,9 @@ enum Preset: String, CaseIterable {
     /// A device that another Latch mirrors with its `bridge` driver.
     private func mirror(_ base: String) -> Fields {
         let refused: Value = [
-            "help": "The other node did not carry out a message.", "topic": "\(base)/refused",
-            "fields": ["message": "text", "reason": "text"],
+            "help": "The other node has not carried out a message; if it is queued, it still may.",
+            "topic": "\(base)/refused",
+            "fields": ["message": "text", "reason": "text", "queued": "bool"],
         ]
         return [
             "subscribe": "\(base)/state", "events": ["refused": refused],

@@ -48,3 +48,16 @@ public protocol CommandContext: Sendable {
     func call(_ method: String, _ path: String, query: [String: String], body: Value?) async throws(CommandError)
         -> Value
 }
+
+extension CommandContext {
+    /// Every item of a list, through all of its pages.
+    public func list(_ name: String) async throws(CommandError) -> [Value] {
+        var (items, query) = ([Value](), ["limit": "1000"])
+        while true {
+            let page = try await call("GET", name, query: query, body: nil)
+            items += page[name].list ?? []
+            guard page["next"].isKnown else { return items }
+            query["after"] = page["next"].description
+        }
+    }
+}

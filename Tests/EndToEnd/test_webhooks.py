@@ -1,0 +1,47 @@
+"""Devices that call the daemon, and that it calls."""
+
+import http.client
+import json
+
+
+def call(port, method, target, body=None, **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
+    connection.request(method, target, body, {name.replace("_", "-"): value for name, value in headers.items()})
+    with connection.getresponse() as reply:
+        return reply.status, json.loads(reply.read())
+
+
+def test_webhooks_need_their_tokens_and_drive_requests(daemon, server):
+    sign = server("web_double")
+    home = daemon(f"""
+        devices:
+          tank: {{driver: hydroponics, token: tank-SECRET}}
+          door: {{driver: http, token: door-SECRET, fields: {{who: text}}}}
+          sign:
+            driver: http
+            url: "http://127.0.0.1:{sign.port}/sign-SECRET"
+            messages:
+              show: {{method: PUT, url: "/line/{{{{ text }}}}", arguments: {{text: text}}}}
+        rules:
+          - name: Greet
+            when: {{event: received, from: door}}
+            then: {{send: show, to: sign, with: {{text: "{{{{ event.who }}}}: {{{{ tank.soil }}}}%"}}}}
+        """)
+    drop = '{"elems": {"Soil": {"type": "float", "value": 41}, "humid": 6553}}'
+    assert call(home.port, "POST", "/hooks/tank", drop)[0] == 401
+    assert call(home.port, "POST", "/hooks/tank", drop, Authorization="Bearer door-SECRET")[0] == 401
+    assert call(home.port, "POST", "/hooks/sign", drop, X_Auth_Token="")[0] == 404
+    status, reply = call(home.port, "POST", "/hooks/tank", "{", X_Auth_Token="tank-SECRET")
+    assert status == 400 and "invalid JSON" in reply["error"]["message"]
+    assert call(home.port, "POST", "/hooks/tank", drop, Authorization="Bearer tank-SECRET") == (200, {"ok": True})
+    tank = home.device("tank")
+    assert (tank["state"]["soil"], tank["state"]["humidity"], tank["unreadable_payloads"]) == (41, None, 2)
+
+    assert call(home.port, "GET", "/hooks/door?token=door-SECRET&who=Ann%2FBo")[0] == 200
+    requests = home.wait_for(lambda: call(sign.port, "GET", "/_/requests")[1])
+    assert [(r["method"], r["target"]) for r in requests] == [("PUT", "/sign-SECRET/line/Ann%2FBo%3A%2041%25")]
+
+    sign.kill()
+    failure = home.cli("send", "sign.show", "text=x", status=1).stderr
+    assert "cannot connect" in failure
+    assert "SECRET" not in failure + home.log + home.cli("events", "--json").stdout
