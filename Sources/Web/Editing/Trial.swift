@@ -28,7 +28,11 @@ struct Trial {
         }
         func next() -> TimedEvent? { events.popFirst() }
         try dryRun.run(events: next) { record in
-            if case .lifecycle(.started) = record.kind, record.at == start { return }
+            // Before the first event every reading is unknown, which is no news.
+            switch record.kind {
+            case .lifecycle(.started) where records.isEmpty, .skipped(.unknown, _) where records.isEmpty: return
+            default: break
+            }
             guard record.isOnTimeline else { return }
             guard records.count < Self.mostRecords else {
                 isTruncated = true

@@ -64,7 +64,10 @@ extension Command {
     ) -> Command {
         Command("\(thing) list", summary: summary, options: [.data, .json]) { invocation in
             let items = try await DaemonClient(invocation).list(thing + "s")
-            guard !invocation.wantsJSON else { return items.forEach { Terminal.print(json: $0) } }
+            guard !invocation.wantsJSON else {
+                for item in items { Terminal.print(json: item) }
+                return
+            }
             let rows = items.map { row($0).map(\.value.description.printable) }
             Terminal.print(columns([row(.unknown).map(\.heading)] + rows))
         }

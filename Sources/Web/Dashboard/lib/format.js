@@ -1,7 +1,7 @@
 import { h } from "./dom.js";
 
 const SPELLINGS = new Map(
-  ["EC", "ID", "LED", "OK", "pH", "RGB", "TLS", "TV", "URI", "URL"].map((word) => [word.toLowerCase(), word]),
+  ["CA", "EC", "ID", "LED", "OK", "pH", "RGB", "TLS", "TV", "URI", "URL"].map((word) => [word.toLowerCase(), word]),
 );
 
 /** `water_ok` as "Water OK". */
@@ -10,6 +10,10 @@ export function title(name) {
 }
 
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** A line of a trace, in which the daemon puts expressions between backticks. */
+export const traceText = (text) =>
+  sentence(text).split(/`([^`]+)`/).map((piece, at) => at % 2 ? h("code", piece) : piece);
 
 export function formatValue(value) {
   if (value == null || value === "") return "–";

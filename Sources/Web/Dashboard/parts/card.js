@@ -22,7 +22,11 @@ export function valueWithUnit(value, field) {
 
 function reading(device, field, signal) {
   const value = h("dd");
-  follow(device, signal, ({ state }) => fill(value, valueWithUnit(state[field.name], field)));
+  follow(device, signal, ({ state, last }) => {
+    const old = state[field.name] == null && last[field.name];
+    fill(value, valueWithUnit(old ? old.value : state[field.name], field), old && [" ", h("small", "(old)")]);
+    value.classList.toggle("old", Boolean(old));
+  });
   const name = title(field.name);
   const chart = isNumeric(field) && h("a", { href: path`#/charts/${device.name}/${field.name}` }, name);
   return h(field.type === "text" ? ".wide" : "", { title: field.help }, h("dt", chart || name), value);

@@ -21,9 +21,18 @@ export function toggleSwitch(label, onclick) {
   return h("button.switch", { role: "switch", "aria-label": label, onclick });
 }
 
-function toggle({ label }, choose) {
-  const node = toggleSwitch(label, () => choose(node.ariaChecked !== "true"));
-  return { node, show: (value) => node.ariaChecked = String(value === true) };
+/** While the state is unknown a switch would claim "off", and could only switch on; two buttons stand in for it. */
+function toggle(binding, choose) {
+  const known = toggleSwitch(binding.label, () => choose(known.ariaChecked !== "true"));
+  const unknown = segments(binding, choose).node;
+  const node = h("", known, unknown);
+  const show = (value) => {
+    const hadFocus = node.contains(document.activeElement);
+    Object.assign(known, { ariaChecked: String(value === true), hidden: value == null });
+    unknown.hidden = value != null;
+    if (hadFocus && value != null) known.focus();
+  };
+  return { node, show };
 }
 
 function segments({ label, argument }, choose) {

@@ -1,5 +1,5 @@
 import { h } from "../lib/dom.js";
-import { formatTime, sentence } from "../lib/format.js";
+import { formatTime, traceText } from "../lib/format.js";
 
 const TONES = { fired: "good", delivered: "good", failed: "bad", attempt_failed: "bad", problem: "bad" };
 
@@ -10,7 +10,7 @@ export function timeline(records, { withRules = false } = {}) {
       "li",
       { class: TONES[kind] },
       h("time", { datetime: at }, formatTime(at, true), withRules && rule && ` · ${rule}`),
-      kind === "event" ? text : sentence(text),
+      kind === "event" ? text : traceText(text),
     );
   return h("ol.timeline", records.map(entry));
 }

@@ -30,7 +30,10 @@ function addForm(drivers) {
     { name: "$name", pattern: "[\\p{L}_][\\p{L}0-9_]*", autocapitalize: "none" },
     "Letters, digits and _, as rules will call it.",
   );
-  return form("Add device", [name, labelled("Driver", kind), settings], async ({ $name, driver, ...settings }) => {
+  const label = input("Label", { name: "label", required: false }, "What the dashboard calls it.");
+  const simulate = h("label.row", h("input", { type: "checkbox", name: "simulate", value: "true" }), "Simulate it");
+  const fields = [h(".pair", name, label), labelled("Driver", kind), settings, simulate];
+  return form("Add device", fields, async ({ $name, driver, ...settings }) => {
     await post("devices", { name: $name, driver, settings });
     await refresh();
     location.hash = path`#/devices/${$name}`;

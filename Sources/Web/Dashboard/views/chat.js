@@ -49,6 +49,7 @@ function transcript(channel, signal) {
       older.hidden = !more;
     }
     for (const message of messages) place(message, (element) => node.append(element));
+    node.toggleAttribute("data-empty", !shown.size);
     if (atEnd) node.scrollTop = node.scrollHeight;
   }));
   const earlier = loader(serial(async () => {

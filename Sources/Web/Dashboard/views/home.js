@@ -10,6 +10,8 @@ import { dialog, empty, heading, outcome } from "../parts/page.js";
 /** More cards than this come with a search box, and only this many are drawn at once. */
 const MOST_CARDS = 120;
 
+const columnCount = (grid) => Math.max(1, Math.floor(grid.clientWidth / 300));
+
 function scriptButton(script, status) {
   const label = script.label === script.name ? title(script.name) : script.label;
   const run = (values) => post(path`scripts/${script.name}/run`, values).then(() => `Ran “${label}”`);
@@ -31,16 +33,33 @@ function scriptButton(script, status) {
   return h("button.script", { onclick }, icon("play"), label);
 }
 
+/** Deals cards into columns, each into the shortest. Unlike CSS columns, no card then moves when another grows. */
+function deal(grid, nodes) {
+  const columns = Array.from({ length: columnCount(grid) }, () => h(".stack"));
+  fill(grid, columns);
+  fill(columns[0], nodes);
+  const [heights, totals] = [nodes.map((node) => node.offsetHeight), columns.map(() => 0)];
+  nodes.forEach((node, index) => {
+    const shortest = totals.indexOf(Math.min(...totals));
+    totals[shortest] += heights[index];
+    columns[shortest].append(node);
+  });
+}
+
 function cards(devices, signal) {
   const grid = h(".cards");
-  let drawn;
+  let drawn, nodes;
   const draw = (search) => {
     drawn?.abort();
     drawn = new AbortController();
     const found = devices.filter(({ name, label }) => `${name} ${label}`.toLowerCase().includes(search.toLowerCase()));
-    fill(grid, found.slice(0, MOST_CARDS).map((device) => deviceCard(device, AbortSignal.any([signal, drawn.signal]))));
+    nodes = found.slice(0, MOST_CARDS).map((device) => deviceCard(device, AbortSignal.any([signal, drawn.signal])));
+    deal(grid, nodes);
   };
-  draw("");
+  // Heights are known only once the grid is in the page.
+  queueMicrotask(() => draw(""));
+  const refit = () => columnCount(grid) === grid.children.length || deal(grid, nodes);
+  addEventListener("resize", refit, { signal });
   const label = `Search all ${devices.length} devices`;
   const oninput = (event) => draw(event.target.value);
   return [

@@ -1,6 +1,6 @@
 import { get, getAll, path, post, serial } from "../lib/api.js";
 import { fill, h, refill } from "../lib/dom.js";
-import { relative, sentence, title } from "../lib/format.js";
+import { formatValue, relative, title, traceText } from "../lib/format.js";
 import { watch } from "../lib/home.js";
 import { icon } from "../lib/icons.js";
 import { toggleSwitch } from "../parts/controls.js";
@@ -10,7 +10,7 @@ import { timeline } from "../parts/timeline.js";
 const MOST_ROWS = 100;
 const TONES = { running: "good", active: "good", holding: "warn" };
 
-const ruleName = ({ name, item }) => item == null ? name : `${name} (${item})`;
+const ruleName = ({ name, item }) => item == null ? name : `${name} (${formatValue(item)})`;
 
 function row(rule, chosen, act) {
   const enabled = rule.state !== "disabled";
@@ -34,7 +34,7 @@ function row(rule, chosen, act) {
 function detail(rule, trace, act) {
   const run = h("button", { onclick: () => act(rule, "run"), "data-key": "run" }, icon("play"), "Run now");
   const waits = rule.waits.map(({ text, until }) =>
-    h("p.wait", icon("waiting"), h("span", sentence(text), until && [" · ", relative(until)]))
+    h("p.wait", icon("waiting"), h("span", traceText(text), until && [" · ", relative(until)]))
   );
   return [
     h(
@@ -73,7 +73,20 @@ export function rulesView(signal, key) {
     if (chosen) refill(why, detail(chosen, (await get(path`rules/${chosen.key}/why?limit=30`)).trace, act));
   }));
   search.oninput = fetching.load;
-  watch("rules", signal, fetching.load);
+  // A busy home has news all the time, and a refused reload makes none.
+  let timer = setTimeout(poll, 5000), isDue = false;
+  function poll() {
+    isDue = false;
+    timer = setTimeout(poll, 5000);
+    if (!document.hidden) fetching.load();
+  }
+  watch("rules", signal, () => {
+    if (isDue) return;
+    isDue = true;
+    clearTimeout(timer);
+    timer = setTimeout(poll, 700);
+  });
+  signal.addEventListener("abort", () => clearTimeout(timer));
   fetching.load();
   return [
     heading("Rules", { actions: h("a.button", { href: "#/editor" }, icon("edit"), "Editor") }),
