@@ -84,6 +84,17 @@ func aScalarStaysAsWrittenWhereTextIsWanted(word: String) throws {
     #expect(try rules.map { try firstSend($0).devices } == [["tank"], ["spare"]])
 }
 
+@Test func targetsKeepTheirWrittenOrder() throws {
+    let rules = try home(
+        """
+        rules:
+          name: a
+          when: {event: message, from: lounge}
+          then: {send: pump, to: ["{{ [x for x in tanks if not x.online] }}", tank], with: {on: false}}
+        """)
+    #expect(try firstSend(rules.rules.first).targets.evaluate(in: SampleScope()) == ["spare", "tank"])
+}
+
 @Test func groupsNestAndChannelsAreAGroup() throws {
     let groups = try home("groups: {all: [tanks, tank, channels]}").groups
     #expect(groups.last?.members == ["tank", "spare", "lounge"])

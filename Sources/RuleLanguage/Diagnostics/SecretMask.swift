@@ -9,8 +9,8 @@ struct SecretMask {
     private var spans: [(file: String, start: Mark, end: Mark)] = []
 
     mutating func hide(_ node: Node) {
-        guard node.form == .scalar else { return node.children.forEach { hide($0) } }
-        if node.tag == nil { spans.append((node.tree.source.path, node.start, node.end)) }
+        for child in node.children { hide(child) }
+        if node.form == .scalar, node.tag == nil { spans.append((node.tree.source.path, node.start, node.end)) }
     }
 
     func applied(to diagnostic: Diagnostic) -> Diagnostic {

@@ -50,7 +50,7 @@ struct Evaluation {
             return list[Int(draw(from: scope.seed) % UInt64(list.count))]
         case .call(let function, let terms):
             let arguments = values(of: terms, in: scope)
-            if function != .count, function != .known { arguments.forEach { charge(for: $0) } }
+            if function != .count, function != .known { for argument in arguments { charge(for: argument) } }
             return isExhausted ? .unknown : bounded(function.apply(to: arguments, in: scope.place))
         case .match(let subject, let pattern, let group):
             guard let text = value(of: subject, in: scope).text else { return .unknown }

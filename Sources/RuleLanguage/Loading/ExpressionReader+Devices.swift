@@ -24,14 +24,15 @@ extension ExpressionReader {
         if parts.allSatisfy(\.isFixed), let candidates {
             return Targets(term: .constant(.list(candidates.map(Value.text))), isList: true, candidates: candidates)
         }
-        let singles = Term.list(parts.filter { !$0.isList }.map(\.term))
-        let lists = parts.filter(\.isList)
-        guard lists.count <= 100 else {
-            report.error(node, "'\(name)' may join 100 computed lists at most", fix: "gather the devices in a group")
+        guard parts.contains(where: \.isList) else {
+            return Targets(term: .list(parts.map(\.term)), isList: true, candidates: candidates)
+        }
+        guard parts.count <= 100 else {
+            report.error(node, "'\(name)' may join 100 computed parts at most", fix: "gather the devices in a group")
             return nil
         }
-        return Targets(
-            term: lists.reduce(singles) { .binary(.plus, $0, $1.term) }, isList: true, candidates: candidates)
+        let joined = parts.reduce(Term.list([])) { .binary(.plus, $0, $1.isList ? $1.term : .list([$1.term])) }
+        return Targets(term: joined, isList: true, candidates: candidates)
     }
 
     /// Devices that must be known at load, as a trigger's are.

@@ -68,7 +68,7 @@ struct Warnings {
 
     private func checkSensor(_ clause: WhileClause, _ steps: [Step], _ node: Node) {
         guard let found = steps.flatMap({ unguarded($0, setting: true) }).first else { return }
-        let reads = clause.condition.reads + (clause.until?.reads ?? [])
+        let reads = clause.condition.term.exposedReads + (clause.until?.term.exposedReads ?? [])
         let sensor = reads.first { reference in
             devices[reference.device]?.manifest.state[reference.field].map { $0.isMeasured || !$0.initial.isKnown }
                 == true
@@ -77,6 +77,18 @@ struct Warnings {
         warn(
             node, "'\(found.message)' of '\(found.device)' stays on for as long as \(sensor) is unknown",
             fix: "add if_unknown: end (or keep, if that is meant), or give the device a guard")
+    }
+}
+
+extension Term {
+    /// The state fields that can make it unknown: those whose absence it does not handle itself.
+    fileprivate var exposedReads: [StateReference] {
+        switch self {
+        case .call(.default, let terms), .call(.known, let terms): terms.dropFirst().flatMap(\.exposedReads)
+        case .lookup(.age, _, _, _): []
+        case .state, .lookup: Expression(self, source: "").reads
+        default: children.flatMap(\.exposedReads)
+        }
     }
 }
 
