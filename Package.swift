@@ -18,6 +18,16 @@ func cLibrary(_ name: String, debian: String) -> Target {
     .systemLibrary(name: name, path: "Sources/CLibraries/\(name)", providers: [.apt([debian])])
 }
 
+/// The fuzz targets are a test that replays their corpus or, for `scripts/fuzz`, a program.
+func fuzzTarget() -> Target {
+    let parsers = (["RuleLanguage", "PluginHost"] + drivers.map { "\($0)Plugin" }).map {
+        Target.Dependency.target(name: $0)
+    }
+    return Context.environment["LATCH_FUZZ"] == nil
+        ? .testTarget(name: "Fuzz", dependencies: parsers + ["TestSupport"], exclude: ["Fuzzer.swift"])
+        : .executableTarget(name: "Fuzz", dependencies: parsers, path: "Tests/Fuzz", exclude: ["CorpusTests.swift"])
+}
+
 let package = Package(
     name: "Latch",
     products: [
@@ -47,7 +57,8 @@ let package = Package(
         .target(name: "PluginHost", dependencies: ["DriverKit", "CSystem"]),
         .target(name: "Daemon", dependencies: ["Engine", "Store", "CSystem"]),
         .target(name: "WebAssets"),
-        .target(name: "Web", dependencies: ["Daemon", "Networking", "Simulation", "WebAssets"], exclude: ["Dashboard"]),
+        .target(
+            name: "Web", dependencies: ["Daemon", "Networking", "Simulation", "WebAssets"], exclude: ["Dashboard"]),
         .executableTarget(
             name: "latch",
             dependencies: ["Web", "Simulation", "PluginHost"] + drivers.map { .target(name: "\($0)Plugin") },
@@ -64,6 +75,7 @@ let package = Package(
         .testTarget(name: "NetworkingTests", dependencies: ["NetworkTestSupport"]),
         .testTarget(name: "PluginHostTests", dependencies: ["PluginHost", "TestSupport"]),
         .testTarget(name: "WebTests", dependencies: ["Web", "TestSupport", "VirtualPlugin"]),
+        fuzzTarget(),
     ] + drivers.flatMap(driver),
     swiftLanguageModes: [.v6]
 )

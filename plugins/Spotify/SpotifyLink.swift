@@ -72,6 +72,8 @@ extension SpotifyItem {
             self.init(uri: query["uri"] ?? "")
         } else {
             self.init(segments: rest)
+            // A colon in a segment would make the URI name something else.
+            guard SpotifyItem(uri: uri)?.uri == uri else { return nil }
         }
         if kind == "album", let track = SpotifyItem(uri: query["highlight"] ?? ""), track.kind == "track" {
             (context, uri, kind, id) = (uri, track.uri, track.kind, track.id)
@@ -81,7 +83,7 @@ extension SpotifyItem {
     }
 
     private init?(segments: [String]) {
-        guard segments.count >= 2 else { return nil }
+        guard segments.count >= 2, segments.allSatisfy({ $0 == $0.printable }) else { return nil }
         let (kind, rest) = (segments[0], Array(segments.dropFirst()))
         switch kind {
         case _ where SpotifyLink.kindsWithID.contains(kind):
