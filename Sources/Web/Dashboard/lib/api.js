@@ -36,7 +36,7 @@ export async function getAll(name) {
   const items = [];
   let next = null;
   do {
-    const page = await get(`${name}?limit=1000${next === null ? "" : path`&after=${next}`}`);
+    const page = await get(`${name}?limit=250${next === null ? "" : path`&after=${next}`}`);
     items.push(...page[name]);
     next = page.next;
   } while (next !== null);

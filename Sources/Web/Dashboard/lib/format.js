@@ -4,6 +4,18 @@ const SPELLINGS = new Map(
   ["CA", "EC", "ID", "LED", "OK", "pH", "RGB", "TLS", "TV", "URI", "URL"].map((word) => [word.toLowerCase(), word]),
 );
 
+/** Making a formatter costs far more than using it, and `toLocaleString` makes one at each call. */
+function localiser(Format) {
+  const made = new Map();
+  return (value, options) => {
+    const key = JSON.stringify(options);
+    if (!made.has(key)) made.set(key, new Format(undefined, options));
+    return made.get(key).format(value);
+  };
+}
+
+export const localNumber = localiser(Intl.NumberFormat), localDate = localiser(Intl.DateTimeFormat);
+
 /** `water_ok` as "Water OK". */
 export function title(name) {
   return name.split("_").map((word, index) => SPELLINGS.get(word) ?? (index ? word : sentence(word))).join(" ");
@@ -19,7 +31,7 @@ export function formatValue(value) {
   if (value == null || value === "") return "–";
   if (typeof value === "boolean") return value ? "Yes" : "No";
   if (typeof value === "number") {
-    return value.toLocaleString(undefined, { maximumFractionDigits: Math.abs(value) < 10 ? 2 : 1 });
+    return localNumber(value, { maximumFractionDigits: Math.abs(value) < 10 ? 2 : 1 });
   }
   return typeof value === "object" ? JSON.stringify(value) : value;
 }
@@ -28,7 +40,7 @@ export function formatValue(value) {
 export function formatTime(instant, seconds = false) {
   const date = new Date(instant);
   const day = date.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
-  return date.toLocaleString(undefined, {
+  return localDate(date, {
     ...day,
     hour: "2-digit",
     minute: "2-digit",
@@ -46,7 +58,8 @@ function distance(instant) {
 
 /** "5 min ago" or "in 2 h", which keeps itself current. */
 export function relative(instant) {
-  return h("time.relative", { datetime: instant, title: new Date(instant).toLocaleString() }, distance(instant));
+  const exactly = localDate(new Date(instant), { dateStyle: "medium", timeStyle: "medium" });
+  return h("time.relative", { datetime: instant, title: exactly }, distance(instant));
 }
 
 setInterval(() => {

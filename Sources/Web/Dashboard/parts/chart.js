@@ -1,6 +1,6 @@
 // A line of means over a band from minimum to maximum.
 import { fill, h, svg } from "../lib/dom.js";
-import { formatValue } from "../lib/format.js";
+import { formatValue, localDate, localNumber } from "../lib/format.js";
 
 const HEIGHT = 300, LEFT = 46, RIGHT = 10, TOP = 12, BOTTOM = 26;
 const MINUTE = 60_000, HOUR = 60 * MINUTE, DAY = 24 * HOUR;
@@ -41,7 +41,7 @@ function timeTicks(since, until, most) {
     parts[unit > DAY ? 1 : unit === DAY ? 2 : unit === HOUR ? 3 : 4] += index;
     const tick = new Date(...parts);
     if (tick > until) return ticks;
-    if (tick >= since) ticks.push([+tick, tick.toLocaleString(undefined, style)]);
+    if (tick >= since) ticks.push([+tick, localDate(tick, style)]);
   }
 }
 
@@ -65,7 +65,7 @@ export function chart(history, label, width) {
     for (const [name, value] of [["cx", x(point.time)], ["cy", y(point.mean)], ["visibility", "visible"]]) {
       marker.setAttribute(name, value);
     }
-    const when = new Date(point.time).toLocaleString(undefined, {
+    const when = localDate(point.time, {
       dateStyle: "medium",
       timeStyle: history.step === "day" ? undefined : "short",
     });
@@ -87,7 +87,7 @@ export function chart(history, label, width) {
       svg(
         "text",
         { x: LEFT - 8, y: y(tick), dy: 4, "text-anchor": "end" },
-        tick.toLocaleString(undefined, { notation: "compact", maximumSignificantDigits: 4 }),
+        localNumber(tick, { notation: "compact", maximumSignificantDigits: 4 }),
       ),
     ]),
     timeTicks(since, until, width / 70).map(([time, text]) =>
