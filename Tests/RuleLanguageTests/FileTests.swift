@@ -100,6 +100,14 @@ func aFaultySecretIsNeverShown(store: String) throws {
     #expect(faults.diagnostics.count == 1 && !faults.diagnostics[0].described.json.includes("hunter2"))
 }
 
+@Test(arguments: [("a: 1\nport:\u{A0}2\n", "no-break space"), ("```\nport: 2\n```\n", "code fence")])
+func aPastedSecretsFileGetsItsCause(store: String, cause: String) throws {
+    let folder = try TemporaryFolder()
+    try folder.write("secrets.yaml", store)
+    let faults = load("devices: {it: {driver: tank, port: !secret port}}", secrets: SecretSource(folder: folder.path))
+    #expect(faults.diagnostics.map { $0.description.includes(cause) } == [true])
+}
+
 @Test func aFolderGivesItsRuleFilesInOrder() throws {
     let folder = try TemporaryFolder()
     let others = ["secrets.yaml", ".hidden.yaml", "a.yaml~", "#a.yaml#", ".git/c.yaml", "plugins/p.yaml", "notes.md"]

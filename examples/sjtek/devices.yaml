@@ -10,6 +10,7 @@ devices:
   house:
     driver: virtual
     label: House
+    guests: true
     state:
       night: {type: bool, initial: false}
       coffee_heated: {type: bool, initial: false}

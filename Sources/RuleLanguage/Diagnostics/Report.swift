@@ -72,7 +72,7 @@ final class Report {
     }
 
     /// Text pasted from a web page is the likeliest cause of a fault on a line that looks right.
-    private static func invisibleCharacter(in line: [Unicode.Scalar]) -> String? {
+    static func invisibleCharacter(in line: [Unicode.Scalar]) -> String? {
         guard let index = line.firstIndex(where: "\u{A0}\u{202F}\u{200B}\u{FEFF}".unicodeScalars.contains) else {
             return nil
         }

@@ -79,9 +79,12 @@ final class SecretResolver {
         }
         guard let fault = report.sorted.first else { return (path, values) }
         // Other messages could quote what stands on the line.
-        let isEncoding = fault.message.hasPrefix("the file ")
+        let isHarmless = ["the file ", "this is Markdown", "YAML cannot be indented"].contains(
+            where: fault.message.hasPrefix)
+        let fix =
+            Report.invisibleCharacter(in: Array(fault.sourceLine.unicodeScalars)) ?? (isHarmless ? fault.fix : nil)
         throw Missing(
-            message: "\(path) cannot be read at line \(fault.position.line)" + (isEncoding ? ": \(fault.message)" : ""),
-            fix: isEncoding ? "save it as UTF-8" : "write each secret once, as NAME: \"VALUE\" with the quotes")
+            message: "\(path) cannot be read at line \(fault.position.line)" + (isHarmless ? ": \(fault.message)" : ""),
+            fix: fix ?? "write each secret once, as NAME: \"VALUE\" with the quotes")
     }
 }

@@ -83,10 +83,13 @@ struct SyntaxRepair {
         let here = min(error.mark.line, source.lines.count - 1)
         let opened = error.context.map { min($0.line, here) } ?? here
         let suspects = ([opened] + (max(0, here - 100)...here)).distinct
-        return indentation(of: here) + indentation(of: max(0, here - 1)) + suspects.compactMap(unclosedQuote).prefix(4)
-            + [opened, max(0, here - 1), here].distinct.compactMap(comment)
-            + [brokenValue(on: here)].compactMap { $0 }
-            + [opened, max(0, here - 1)].distinct.compactMap(unclosedBracket)
+        let above = max(0, here - 1)
+        let kinds: [[Guess?]] = [
+            [codeFence(on: here)], indentation(of: here), indentation(of: above),
+            Array(suspects.compactMap(unclosedQuote).prefix(4)), [opened, above, here].distinct.map(comment),
+            [brokenValue(on: here)], [opened, above].distinct.map(unclosedBracket), alignment(of: here),
+        ]
+        return kinds.joined().compactMap { $0 }
     }
 
     private func guess(_ number: Int, cutAt column: Int, _ message: String, fix: String) -> Guess {
@@ -95,7 +98,7 @@ struct SyntaxRepair {
         let fault = TreeBuilder.Fault(
             mark: Mark(line: number, column: column), length: line.count - column, message: message, fix: fix)
         return Guess(
-            fault: fault, replacement: kept + "\(TreeBuilder.unreadTag) x".unicodeScalars + Self.scan(kept).closers)
+            fault: fault, replacement: kept + "\(TreeBuilder.unreadTag) x".unicodeScalars + LineScan(kept).closers)
     }
 
     private func indentation(of number: Int) -> [Guess] {
@@ -114,21 +117,46 @@ struct SyntaxRepair {
         }
         let above = source.line(number - 1).prefix { $0 == " " || $0 == "-" }.count
         let tabs = indent.count { $0 == "\t" }
-        let widths = [above] + [2, 4, 8].map { indent.count + tabs * ($0 - 1) } + [above + 2]
+        let below = source.line(number + 1).prefix { $0 == " " }.count
+        let first = source.line(number - 1).last == ":" ? [below > above ? below : above + 2] : []
+        let widths = first + [above] + [2, 4, 8].map { indent.count + tabs * ($0 - 1) } + [above + 2]
         return widths.distinct.filter { $0 > 0 }.map {
             Guess(fault: fault, replacement: Line(repeating: " ", count: $0) + line[indent.count...], isLossy: false)
         }
     }
 
+    private func codeFence(on number: Int) -> Guess? {
+        guard source.line(number).starts(with: "```".unicodeScalars) else { return nil }
+        let fault = TreeBuilder.Fault(
+            mark: Mark(line: number, column: 0), length: 3, message: "this is Markdown's code fence, not YAML",
+            fix: "remove the line")
+        return Guess(fault: fault, replacement: [], isLossy: false)
+    }
+
+    /// Tries a line that starts in a column of its own in the nearest columns of the lines above it.
+    private func alignment(of number: Int) -> [Guess] {
+        let line = source.line(number)
+        let indent = line.prefix { $0 == " " }.count
+        let columns = (max(0, number - 20)..<number).reversed().map(source.line).compactMap { above in
+            above.firstIndex { $0 != " " && ($0 != "-" || line.dropFirst(indent).first == "-") }
+        }
+        return columns.distinct.filter { $0 != indent }.sorted { abs($0 - indent) < abs($1 - indent) }.prefix(3).map {
+            let fault = TreeBuilder.Fault(
+                mark: Mark(line: number, column: indent), message: "this line does not line up with those above it",
+                fix: "indent it by \($0) spaces, not \(indent)")
+            return Guess(fault: fault, replacement: Line(repeating: " ", count: $0) + line[indent...])
+        }
+    }
+
     private func unclosedQuote(on number: Int) -> Guess? {
-        Self.scan(source.line(number)).openQuote.map {
+        LineScan(source.line(number)).openQuote.map {
             guess(number, cutAt: $0, "this quote is never closed", fix: "close it, with the same kind of quote")
         }
     }
 
     private func comment(on number: Int) -> Guess? {
         let line = source.line(number)
-        guard let hash = Self.scan(line).comment, line[..<hash].last(where: { $0 != " " }) == ":",
+        guard let hash = LineScan(line).comment, line[..<hash].last(where: { $0 != " " }) == ":",
             line.count > hash + 1, line[hash + 1] != " "
         else { return nil }
         return guess(number, cutAt: hash, Self.swallowingComment, fix: Self.quoteComment)
@@ -137,7 +165,7 @@ struct SyntaxRepair {
     private func brokenValue(on number: Int) -> Guess? {
         let line = source.line(number)
         guard error.mark.line == number,
-            let start = Self.scan(line).values.last(where: { $0 <= error.mark.column && $0 < line.count })
+            let start = LineScan(line).values.last(where: { $0 <= error.mark.column && $0 < line.count })
         else { return nil }
         let value = String(String.UnicodeScalarView(line[start...]))
         if error.problem.includes("escape") {
@@ -158,58 +186,11 @@ struct SyntaxRepair {
 
     private func unclosedBracket(on number: Int) -> Guess? {
         let line = source.line(number)
-        let scan = Self.scan(line)
+        let scan = LineScan(line)
         guard let column = scan.brackets.last else { return nil }
         let fault = TreeBuilder.Fault(
             mark: Mark(line: number, column: column), message: "this \(line[column]) is never closed",
             fix: "add the missing \(scan.closers[0])")
         return Guess(fault: fault, replacement: line[..<(scan.comment ?? line.count)] + scan.closers)
-    }
-
-    /// What one line seems to hold, judged without the lines around it.
-    private struct Scan {
-        /// The columns of the brackets that are still open at its end, and what would close them.
-        var brackets: [Int] = []
-        var closers: Line = []
-        /// The columns at which the values of keys start.
-        var values: [Int] = []
-        var openQuote: Int?
-        var comment: Int?
-    }
-
-    private static func scan(_ line: Line) -> Scan {
-        var (scan, atValue, afterKey) = (Scan(), true, false)
-        var closedAt: (quote: Int, column: Int)?
-        for (column, scalar) in line.enumerated() {
-            let isBeforeSpace = column + 1 == line.count || line[column + 1] == " "
-            if let quote = scan.openQuote {
-                guard scalar == line[quote], scalar == "'" || line[column - 1] != "\\" else { continue }
-                (scan.openQuote, closedAt) = (nil, (quote, column))
-                continue
-            }
-            if scalar == " " { continue }
-            if scalar == "#", column == 0 || line[column - 1] == " " {
-                scan.comment = column
-                break
-            }
-            if afterKey { scan.values.append(column) }
-            let wasAtValue = atValue
-            (atValue, afterKey) = (false, false)
-            switch scalar {
-            case "'" where closedAt?.column == column - 1: scan.openQuote = closedAt?.quote
-            case "\"", "'": if wasAtValue { scan.openQuote = column }
-            case "{", "[":
-                guard wasAtValue || !scan.brackets.isEmpty else { break }
-                scan.brackets.append(column)
-                atValue = true
-            case "}", "]": _ = scan.brackets.popLast()
-            case ",": atValue = !scan.brackets.isEmpty
-            case "-": atValue = wasAtValue && isBeforeSpace
-            case ":": (atValue, afterKey) = (isBeforeSpace, isBeforeSpace)
-            default: break
-            }
-        }
-        scan.closers = scan.brackets.reversed().map { line[$0] == "{" ? "}" : "]" }
-        return scan
     }
 }
