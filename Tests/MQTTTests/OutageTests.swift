@@ -36,9 +36,10 @@ import Testing
         #expect(try await failure.kind == .inDoubt)
     }
 
-    @Test func anOffThatWentOutBeforeTheDeviceWasBackIsRepeated() async throws {
+    @Test(arguments: ["valve", "valve/#"])
+    func anOffThatWentOutBeforeTheDeviceWasBackIsRepeated(subscription: String) async throws {
         let bench = try await Bench()
-        let harness = try await bench.start(valve)
+        let harness = try await bench.start(valve.merging(["subscribe": .text(subscription)]))
         bench.broker.kill()
         try await harness.waitUntil("it", isOnline: false)
         try await bench.broker.start()

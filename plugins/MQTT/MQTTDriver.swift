@@ -143,7 +143,8 @@ public final class MQTTDriver: DeviceDriver {
             let fault = station.read(publication) { event, fields in
                 if !publication.isRetained {
                     isEcho = isEcho || echoes.confirm(fields, from: name)
-                    heard(fields, from: station)
+                    // An echo that says nothing of a switch may be only the broker returning our own publication.
+                    if !isEcho || fields.contains(where: { $0.value.bool != nil }) { heard(fields, from: station) }
                     // Latch takes a live event for a sign of life, so messages must flow again too.
                     if !station.availability.isEmpty { presence.withLock { $0.offline[name] = nil } }
                 }
