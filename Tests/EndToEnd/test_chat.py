@@ -45,7 +45,7 @@ def test_bridged_channels_do_not_loop_and_a_broadcast_reaches_each_once(daemon, 
     assert partly.stdout == "said in family\n" and "lounge is offline" in partly.stderr
 
 
-def test_latch_chat_reads_writes_and_follows(daemon, processes, tmp_path):
+def test_latch_chat_reads_writes_and_follows_through_a_restart(daemon, processes, tmp_path):
     home = daemon("""
         devices:
           family: {driver: chat}
@@ -57,14 +57,15 @@ def test_latch_chat_reads_writes_and_follows(daemon, processes, tmp_path):
         """)
     written = home.cli("chat", "family", input="one\n\ntwo\n").stdout.splitlines()
     assert [line.split("> ")[1] for line in written] == ["one", "two"]
-    home.stop()
-    home.start()
     assert [line["text"] for line in json_lines(home.cli("chat", "family", "--last", 1, "--json").stdout)] == ["two"]
 
     reader = Process([PROGRAM, "chat", "family", "--follow", "--data", home.data], tmp_path / "reader.log")
     processes.append(reader)
     reader.spawn()
     reader.wait_for(lambda: "two" in reader.log)
+    home.stop()
+    reader.wait_for(lambda: "waiting for it" in reader.log)
+    home.start()
     home.cli("chat", "family", "!double 21")
     reader.wait_for(lambda: reader.log.endswith("<latch> 42\n"))
 

@@ -50,10 +50,12 @@ def test_a_preset_plug_takes_three_lines_and_is_guarded_when_switched_by_hand(da
 
 
 def test_a_pump_goes_off_when_its_broker_is_back_though_latch_was_killed_meanwhile(daemon, broker, peer, processes):
+    peer.publish("tank", '{"FlowSw1": 1}', retain=True)
     home = daemon(f"""
         devices:
           tank: {{driver: hydroponics, broker: "mqtt://127.0.0.1:{broker.port}", topic: tank}}
         """)
+    assert "refused by its guard" in home.cli("send", "tank.pump", "on=true", status=1).stderr
     peer.publish("tank", '{"FlowSw1": 1}')
     home.wait_for(lambda: home.state("tank")["water_ok"])
     home.cli("send", "tank.pump", "on=true")

@@ -89,9 +89,16 @@ private final class ChatTerminal: Sendable {
             }
             news.raise()
         }
+        var isCutOff = false
         while true {
             let end = ending.value
-            try await showNew()
+            do {
+                try await showNew()
+                isCutOff = false
+            } catch let error as CommandError where end == nil && (error.status ?? 503) == 503 {
+                if !isCutOff { context.note("the daemon does not answer; waiting for it") }
+                isCutOff = true
+            }
             if let end { return try end.get() }
             try await news.wait(atMost: .milliseconds(500))
         }
