@@ -5,7 +5,7 @@ scripts:
     params: {user: {type: text, initial: default}, voice: {type: bool, initial: false}}
     do:
       - let:
-          person: people[user]
+          person: default(people[user], people.default)
           lamps: shared_lamps + ([strip] if person.extra_light else [])
           is_on: default(music.playback == 'playing', false) or any(lamps.on)
       - if: voice

@@ -9,7 +9,8 @@ scripts:
       shuffle: {type: bool, initial: true}
     do:
       - let:
-          uri: url if url != '' else people[user].playlists[people[user].default_playlist]
+          person: default(people[user], people.default)
+          uri: url if url != '' else person.playlists[person.default_playlist]
       - if: starts_with(uri, 'http')
         then:
           - {send: convert, to: spotify, with: {text: "{{ uri }}"}, as: link}

@@ -38,6 +38,20 @@ tests:
           - {send: switch, to: radio}
           - {send: colour, to: led, with: {rgb: "255,50,0"}}
 
+  - name: One lamp is enough for the house to be on, whoever presses the toggle
+    steps:
+      - {event: report, from: corner, with: {on: true}}
+      - expect: {send: switch, to: radio}
+      - {run: toggle, with: {user: carl}}
+      - expect:
+          - {send: pause, to: music}
+          - {send: set, to: ceiling, with: {on: false}}
+          - {send: set, to: corner, with: {on: false}}
+          - {send: set, to: reading_lamp, with: {on: false}}
+          - {send: switch, to: radio}
+          - {send: switch, to: radio}
+          - {send: switch, to: radio}
+
   - name: An unknown card does nothing
     steps:
       - {event: card, from: reader, with: {id: "412"}}

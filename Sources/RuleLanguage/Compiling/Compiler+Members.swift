@@ -43,9 +43,10 @@ extension Compiler {
     private func state(_ name: String, at range: Range<Int>, of devices: Typed) -> Typed {
         if name == "name" { return devices }
         let isList = devices.kind.element != nil
-        guard case .device(let listed) = devices.kind.element ?? devices.kind else {
-            return Typed(.list([]), .list(.any))
-        }
+        if devices.term.fixedValue == [] { return Typed(.list([]), .list(.any)) }
+        // A list that was put together from an empty one has items of no known kind, which may name any device.
+        let listed: [String]? =
+            if case .device(let listed) = devices.kind.element ?? devices.kind { listed } else { nil }
         let candidates = listed ?? names.deviceNames
         guard listed == nil || candidates.allSatisfy({ names.manifests[$0] != nil }) else { return .faulty }
         let having = candidates.filter { names.stateField(name, of: $0) != nil }
