@@ -17,9 +17,8 @@ function scriptButton(script, status) {
   const run = (values) => post(path`scripts/${script.name}/run`, values).then(() => `Ran “${label}”`);
   const onclick = () => {
     // A parameter called `user` stands for whoever presses the button.
-    const own = script.params.some(({ name }) => name === "user") && home.session.user
-      ? { user: home.session.user }
-      : {};
+    const { user } = home.session, field = script.params.find(({ name }) => name === "user");
+    const own = user && field && (field.choices?.includes(user) ?? true) ? { user } : {};
     const asked = script.params.filter(({ name }) => !(name in own));
     if (!asked.some((field) => field.required)) return status.during(() => run(own));
     const box = dialog(
