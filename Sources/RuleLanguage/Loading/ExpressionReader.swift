@@ -134,14 +134,6 @@ struct ExpressionReader {
             ?? .map(keys: keys, values: terms)
     }
 
-    private func reportsUnquotedComprehension(_ node: Node) -> Bool {
-        guard node.form == .list, node.isBracketed, let first = node.children.first, first.isUnquoted,
-            first.text.includes(" for "), first.text.includes(" in ")
-        else { return false }
-        report.error(node, "YAML reads this expression as a list of its own", fix: "put it in quotes, brackets and all")
-        return true
-    }
-
     private func term(_ node: Node, as type: ValueType, named name: String) -> Term {
         let shape: ValueType =
             type != .any || node.form == .scalar ? type : node.form == .map ? .map(.any) : .list(.any)
@@ -157,6 +149,7 @@ struct ExpressionReader {
             return Self.map(bindings.map(\.name), bindings.map(\.value.term))
         default:
             if type == .text { warnOfComment(after: node) }
+            if reportsMissingBraces(node, as: type, named: name) { return Typed.faulty.term }
             return .constant(literals.value(node, as: type, named: name))
         }
     }
@@ -179,14 +172,6 @@ struct ExpressionReader {
         }
         if value.kind == .any, !value.isFaulty, type == .duration { return .call(.duration, [value.term]) }
         return value.term
-    }
-
-    private func warnOfComment(after node: Node) {
-        guard node.isUnquoted, !node.isBlank, node.tree.source.hasComments else { return }
-        let rest = node.tree.source.rest(after: node.end)
-        guard rest.hasPrefix(" #"), rest.dropFirst(2).first?.isWhitespace == false else { return }
-        report.warning(
-            node, "# starts a comment, so the text ends before it", fix: "put the text in quotes, or a space after #")
     }
 }
 

@@ -174,7 +174,7 @@ struct TreeBuilder {
     private mutating func wasCutShort(_ value: Node, previous: Int32?, isBracketed: Bool) -> Bool {
         let line = tree.source.line(value.start.line)
         guard faults.count <= Report.limit, value.start.column <= line.count else { return false }
-        if line[..<value.start.column].last == ":" {
+        if line[..<value.start.column].last(where: { $0 != " " }) == ":" {
             let comment = line[value.start.column...].drop { $0 == " " }
             guard !open.isEmpty, comment.first == "#", comment.count > 1, comment.dropFirst().first != " " else {
                 return false
