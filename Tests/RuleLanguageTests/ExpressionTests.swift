@@ -32,6 +32,7 @@ private let operators = table(
     sun.up and sun.elevation > 24 and sun.elevation < 26 and sunrise < now and now < sunset => true
     [event.from, event.name, event.echo] => ["lounge","message",false]
     tanks.soil => [20,null]
+    ([] + ([tank] if tank.online else []) + [spare]).soil => [20,null]
     [x.name for x in tanks if not x.online] => ["spare"]
     [[x * y for y in [1, 2]] for x in [10, 20]] => [[10,20],[20,40]]
     people['04a1'].volume + 1 => 13

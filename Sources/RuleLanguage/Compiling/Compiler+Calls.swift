@@ -68,7 +68,7 @@ extension Compiler {
             let (value, fallback) = matched(compile(arguments[0]), compile(arguments[1]))
             // Any value may fall back to text, as in `{{ default(tank.temp, 'no reading') }}`.
             if fallback.kind == .text || checkComparable(value.kind, fallback.kind, at: arguments[1].range) {
-                return ([value.term, fallback.term], .covering([value.kind, fallback.kind]))
+                return ([value.term, fallback.term], .covering(values: [value, fallback]))
             }
             return ([Typed.faulty.term], .any)
         case .round, .floor, .ceil, .abs:

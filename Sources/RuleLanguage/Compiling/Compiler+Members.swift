@@ -25,7 +25,9 @@ extension Compiler {
             return fault(range, "\(about) has no field \(name.quoted)", fix: members.map(\.name).hint(for: name))
         default:
             let devices = convert(owner, to: .device(nil)) ?? convert(owner, to: .list(.device(nil)))
-            if let devices, owner.kind != .text || owner.term.constant != nil {
+            // Items of no known kind may be maps, whose `name` is not the item itself.
+            let isDoubtful = owner.kind == .text || (owner.kind == .list(.any) && name == "name")
+            if let devices, !isDoubtful || owner.term.constant?.text != nil || owner.term.constant == [] {
                 return state(name, at: range, of: devices)
             }
             if case .written(let words) = owner.kind.element ?? owner.kind,
@@ -43,8 +45,8 @@ extension Compiler {
     private func state(_ name: String, at range: Range<Int>, of devices: Typed) -> Typed {
         if name == "name" { return devices }
         let isList = devices.kind.element != nil
-        if devices.term.fixedValue == [] { return Typed(.list([]), .list(.any)) }
-        // A list that was put together from an empty one has items of no known kind, which may name any device.
+        if devices.term.fixedValue == [] { return Typed(.constant([]), .list(.any)) }
+        // Items of no known kind may name any device.
         let listed: [String]? =
             if case .device(let listed) = devices.kind.element ?? devices.kind { listed } else { nil }
         let candidates = listed ?? names.deviceNames

@@ -47,7 +47,7 @@ extension Compiler {
     private func calculation(_ operation: Operator, _ left: Typed, _ right: Typed, range: Range<Int>) -> Typed {
         if left.isFaulty || right.isFaulty { return .faulty }
         if operation == .plus, case .list = left.kind, right.kind.element != nil {
-            return Typed(Term.binary(.plus, left.term, right.term).folded, .covering([left.kind, right.kind]))
+            return Typed(Term.binary(.plus, left.term, right.term).folded, .covering(values: [left, right]))
         }
         let fitting = Self.arithmetic[operation, default: []].compactMap { first, second, result -> Typed? in
             guard let first = convert(left, to: first), let second = convert(right, to: second) else { return nil }

@@ -44,7 +44,7 @@ struct Compiler {
             let condition = compile(parts[0], as: .bool)
             let (then, otherwise) = matched(compile(parts[1]), compile(parts[2]))
             let term = Term.conditional(condition.term, then: then.term, else: otherwise.term)
-            return Typed(term.folded, .covering([then.kind, otherwise.kind]))
+            return Typed(term.folded, .covering(values: [then, otherwise]))
         case .comprehension(let variable):
             let source = compile(parts[0], as: .list(.any))
             locals.append((variable, source.kind.element ?? .any))

@@ -124,6 +124,13 @@ indirect enum Kind: Equatable, Sendable {
         return .record(merged, about: about)
     }
 
+    /// As above, where an empty list says nothing about the items of the others.
+    static func covering(values: [Typed]) -> Kind {
+        let telling = values.filter { $0.term.constant != [] }
+        let areLists = !telling.isEmpty && telling.allSatisfy { $0.kind.element != nil }
+        return covering((areLists ? telling : values).map(\.kind))
+    }
+
     /// Words that can be read as whatever a value of this kind can.
     private var samples: [String]? {
         switch self {
