@@ -48,7 +48,10 @@ private struct BoardCommand {
             _ = try await terminal.call("POST", "devices", query: [:], body: device)
         }
         do {
-            let status = try await follow(route("POST", "provision", body: .map(askForNetwork())))
+            let network = try await askForNetwork()
+            // A command that was interrupted leaves its attempt running in the daemon.
+            _ = try await route("POST", "cancel")
+            let status = try await follow(route("POST", "provision", body: .map(network)))
             finish(status, saying: "\(name) is connected, and is a device of the home.")
         } catch {
             if isNew { _ = try? await terminal.call("DELETE", path, query: [:], body: nil) }

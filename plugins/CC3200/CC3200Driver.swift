@@ -8,10 +8,25 @@ import Networking
 public struct CC3200Driver: DeviceDriver {
     let context: any DriverContext
     private let boards = Locked<[String: Board]>([:])
+    /// Whether the port is open, or why not. Nil until the first attempt has ended.
+    private let listening = Locked<Result<Void, any Error>?>(nil)
 
     public init(context: any DriverContext) { self.context = context }
 
     public func run() async throws {
+        do { try await serve() } catch {
+            listening.withLock { $0 = .failure(error) }
+            throw error
+        }
+    }
+
+    /// A board that is provisioned while the port is closed would boot into nothing, and it tries only once.
+    func waitUntilListening() async throws {
+        while listening.value == nil { try await Task.sleep(for: .milliseconds(20)) }
+        try listening.value?.get()
+    }
+
+    private func serve() async throws {
         let settings = context.devices.first?.settings ?? [:]
         let listener = try await listen(on: settings["listen"].text)
         defer { listener.close() }
@@ -24,6 +39,7 @@ public struct CC3200Driver: DeviceDriver {
         for device in context.devices { try await board(for: device).update(device) }
         let server = BoardServer(tls: tls, context: context) { Array(boards.value.values) }
         defer { for board in boards.value.values { Task { await board.retire() } } }
+        listening.withLock { $0 = .success(()) }
         try await server.serve(listener)
     }
 

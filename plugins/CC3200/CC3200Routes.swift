@@ -20,6 +20,7 @@ extension CC3200Driver {
         case ("GET", "provision"): break
         case ("POST", "provision"):
             guard let fields = body?.map else { return .error(400, "the body must be a JSON object") }
+            do { try await waitUntilListening() } catch { return .error(503, "\(error)") }
             do {
                 let plan = try plan(fields, for: device, owner: request.caller?.user)
                 guard await board.provision(plan) else { return .error(409, "this board is being provisioned already") }

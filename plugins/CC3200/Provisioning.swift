@@ -82,7 +82,7 @@ extension Board {
         try await Task.sleep(for: plan.timeout)
         throw NetworkError(
             "the board did not connect within \(plan.timeout.text); check the Wi-Fi key, and that the board trusts "
-                + "Latch's certificate and reaches \(device.settings["listen"]), then reset it and try again")
+                + "\(context.folder)/ca.der and reaches \(device.settings["listen"]), then power-cycle it")
     }
 
     private static func waitForPage(_ url: String) async throws {

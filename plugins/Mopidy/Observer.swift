@@ -11,6 +11,9 @@ actor Observer {
         var movesPlayback = false
         /// Where playback should end up. The states on the way are not reported.
         var playback: Playback?
+        /// Whether it throws the queue away. The track then gets no `track_ended`, which a rule that waits for the end
+        /// of its own announcement would mistake for that.
+        var dropsQueue = false
         var volume = Value.unknown
         var muted = Value.unknown
     }
@@ -19,15 +22,17 @@ actor Observer {
         var playback = Playback.stopped
         var volume = Value.unknown
         var muted = Value.unknown
-        /// How many tracks have started and ended.
+        /// How many tracks have started.
         var starts = 0
-        var ends = 0
     }
 
     private(set) var progress = Progress()
     /// The state as Latch knows it.
     private(set) var reported = Fields()
     private var intent: Intent?
+    /// Whether the current track has started and not ended. Mopidy may leave out the end after a stop, and may report
+    /// one for a track that never started.
+    private var isTrackOpen = false
     private var nextEvent: Promise<Void>?
     private let connection: MopidyConnection
     private let server: WebAddress
@@ -46,6 +51,7 @@ actor Observer {
         let own: Fields = ["playback": progress.playback.value, "volume": progress.volume, "muted": progress.muted]
         reported = own.merging(await describe(try await connection.call("playback.get_current_track")))
         reported = reported.merging(streamTitle(try await connection.call("playback.get_stream_title")))
+        isTrackOpen = progress.playback != .stopped && reported["uri"].isKnown
     }
 
     func followEvents() async throws {
@@ -93,16 +99,15 @@ actor Observer {
         case "playback_state_changed":
             guard let playback = event["new_state"].text.flatMap(Playback.init) else { return }
             progress.playback = playback
-            guard intent?.playback == nil || intent?.playback == playback else { return }
-            change(["playback": playback.value], by: "playback_changed", echo: isMovingPlayback)
+            if intent?.playback == nil || intent?.playback == playback {
+                change(["playback": playback.value], by: "playback_changed", echo: isMovingPlayback)
+            }
+            if playback == .stopped { endTrack() }
         case "track_playback_started":
             emit("track_started", await describe(track), echo: isMovingPlayback)
-            progress.starts += 1
+            (progress.starts, isTrackOpen) = (progress.starts + 1, true)
         case "track_playback_ended":
-            let fields = Track.fields(of: track)
-            let title = fields["uri"] == reported["uri"] ? reported["title"] : fields["title"]
-            emit("track_ended", fields.merging(["title": title]), echo: isMovingPlayback)
-            progress.ends += 1
+            endTrack()
             if !isMovingPlayback { try await refreshStoppedTrack() }
         case "tracklist_changed" where !isMovingPlayback: try await refreshStoppedTrack()
         case "volume_changed":
@@ -114,6 +119,12 @@ actor Observer {
         case "stream_title_changed": change(streamTitle(event["title"]), by: Event.state, echo: false)
         default: break
         }
+    }
+
+    private func endTrack() {
+        defer { isTrackOpen = false }
+        guard isTrackOpen, intent?.dropsQueue != true else { return }
+        emit("track_ended", Fields(Track.fieldNames.map { ($0, reported[$0]) }), echo: isMovingPlayback)
     }
 
     /// No event tells which track, if any, is current while playback is stopped.

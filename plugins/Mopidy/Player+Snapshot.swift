@@ -25,7 +25,7 @@ extension Player {
         if isUntouched, playback == .stopped { return try await stop() }
         if isUntouched, now["playback"] != "stopped" { return try await playback == .playing ? resume() : pause() }
 
-        try await observer.causing(.init(movesPlayback: true, playback: playback)) {
+        try await observer.causing(.init(movesPlayback: true, playback: playback, dropsQueue: true)) {
             try await clear()
             guard !uris.isEmpty else { return }
             let ids = Value.list(try await add(uris, named: "the snapshot"))

@@ -24,7 +24,7 @@ struct Player: Sendable {
         case "toggle": try await connection.playback() == .playing ? pause() : resume()
         case "stop": try await stop()
         case "next", "previous": try await skip(message.name)
-        case "clear": try await observer.causing(.init(movesPlayback: true), clear)
+        case "clear": try await observer.causing(.init(movesPlayback: true, dropsQueue: true), clear)
         case "shuffle": try await connection.call("tracklist.shuffle")
         case "seek": try await seek(to: arguments["position"].duration ?? .zero)
         case "set_volume": try await setVolume(arguments["volume"])
@@ -41,7 +41,7 @@ struct Player: Sendable {
     private func play(_ source: Source, shuffled: Bool, from position: Duration?) async throws {
         // The lookup comes first, so that a bad link leaves the music alone.
         let uris = try await Library(connection: connection).uris(for: source)
-        try await observer.causing(.init(movesPlayback: true, playback: .playing)) {
+        try await observer.causing(.init(movesPlayback: true, playback: .playing, dropsQueue: true)) {
             try await clear()
             var ids = try await add(uris, named: source.shown)
             if shuffled {
@@ -104,10 +104,9 @@ struct Player: Sendable {
 
     func stop() async throws {
         guard try await connection.playback() != .stopped else { return }
-        let before = await observer.progress
         try await observer.causing(.init(movesPlayback: true)) {
             try await connection.call("playback.stop")
-            try await observer.wait(atMost: eventDelay) { $0.playback == .stopped && $0.ends > before.ends }
+            try await settle(at: .stopped)
         }
     }
 
@@ -117,8 +116,7 @@ struct Player: Sendable {
             try await connection.call("playback.\(direction)")
             guard playback != .stopped else { return }
             try await observer.wait(atMost: startTimeout) { now in
-                now.playback == .stopped
-                    ? now.ends > before.ends : now.starts > before.starts && now.playback == playback
+                now.playback == .stopped || (now.starts > before.starts && now.playback == playback)
             }
         }
     }
