@@ -3,7 +3,7 @@ import Glibc
 /// Runs `work` on a thread of its own, for a library's loop that would otherwise hold one of Dispatch's for ever.
 ///
 /// - Returns: Whether the system had a thread to give.
-func startDetachedThread(_ work: @escaping @Sendable () -> Void) -> Bool {
+package func startDetachedThread(_ work: @escaping @Sendable () -> Void) -> Bool {
     final class Job {
         let work: () -> Void
         init(_ work: @escaping () -> Void) { self.work = work }

@@ -90,11 +90,7 @@ public enum PluginFolder {
     }
 
     private static func isScript(_ path: String) -> Bool {
-        let descriptor = open(path, O_RDONLY | O_CLOEXEC)
-        guard descriptor >= 0 else { return false }
-        defer { close(descriptor) }
-        var start: [UInt8] = [0, 0]
-        return read(descriptor, &start, 2) == 2 && start.elementsEqual("#!".utf8)
+        (try? readFile(path, limit: 1))?.starts(with: "#!".utf8) == true
     }
 }
 

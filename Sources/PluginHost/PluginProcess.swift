@@ -1,12 +1,13 @@
-@preconcurrency import Dispatch
+import CSystem
 import DriverKit
 import Glibc
+import Networking
 
 /// One run of a plugin's executable, with the protocol on its standard streams.
 ///
-/// It keeps itself alive until the process has ended, so whoever starts one must `stop` it. All that changes belongs
-/// to `queue`, which never waits for the plugin.
-final class PluginProcess: @unchecked Sendable {
+/// A thread of its own serves the streams until the process has ended, so whoever starts one must `stop` it.
+/// Dispatch's sources will not do: on Linux they use freed memory when a pipe hangs up.
+final class PluginProcess: Sendable {
     enum Output {
         /// A line that is no answer to a request of ours.
         case line(type: String, body: Value)
@@ -16,163 +17,187 @@ final class PluginProcess: @unchecked Sendable {
         case ended
     }
 
+    /// What other threads leave for that one.
+    fileprivate struct Mailbox {
+        var unsent: [UInt8] = []
+        var (shouldStop, shouldKill) = (false, false)
+        /// An eventfd that wakes the thread. Nil once it has finished.
+        var bell: Int32?
+        var ending: String?
+        var waiters: [CheckedContinuation<Void, Never>] = []
+
+        func ring() { if let bell { eventfd_write(bell, 1) } }
+    }
+
     /// The most bytes that may wait for a plugin to read them.
     private static let queueLimit = 4 << 20
-    /// How long a plugin has after the end of its input, and again after SIGTERM.
-    private static let grace = 1.0
 
     let peer: PluginPeer
-    private let group: ProcessGroup
-    private let handle: @Sendable (Output, PluginProcess) -> Void
-    private let queue = DispatchQueue(label: "latch.plugin")
-    private let unsent: Locked<[UInt8]>
-    private let outcome = Locked<String?>(nil)
-    private let hasEnded = DispatchGroup()
-    private let timer: any DispatchSourceTimer
-    private var readers: [Int32: (source: any DispatchSourceRead, lines: LineBuffer)] = [:]
-    private var (isInputOpen, isWriteDue, isStopping) = (true, false, false)
-    private var lastLog: String?
+    fileprivate let mailbox = Locked(Mailbox())
+    fileprivate let handle: @Sendable (Output, PluginProcess) -> Void
 
     init(
         _ executable: Executable, isGivenTime: Bool, handle: @escaping @Sendable (Output, PluginProcess) -> Void
     ) throws(PluginError) {
-        group = try ProcessGroup(running: executable.path, in: executable.home, isGivenTime: isGivenTime)
-        let (unsent, writer) = (Locked<[UInt8]>([]), DispatchSource.makeUserDataOrSource(queue: queue))
-        peer = PluginPeer { line in
-            defer { writer.or(data: 1) }
-            return unsent.withLock { unsent in
-                guard unsent.count + line.count <= Self.queueLimit else { return false }
-                unsent += line
+        self.handle = handle
+        peer = PluginPeer { [mailbox] line in
+            mailbox.withLock { mailbox in
+                guard mailbox.unsent.count + line.count <= Self.queueLimit else { return false }
+                mailbox.unsent += line
+                mailbox.ring()
                 return true
             }
         }
-        (self.unsent, self.handle, timer) = (unsent, handle, DispatchSource.makeTimerSource(queue: queue))
-        hasEnded.enter()
-        hasEnded.notify(queue: queue) { writer.cancel() }
-        writer.setEventHandler { self.write() }
-        writer.activate()
-        queue.async { self.watch() }
+        let bell = eventfd(0, Int32(EFD_CLOEXEC | EFD_NONBLOCK))
+        guard bell >= 0 else { throw PluginError("cannot open a descriptor", code: errno) }
+        let group: ProcessGroup
+        do { group = try ProcessGroup(running: executable.path, in: executable.home, isGivenTime: isGivenTime) } catch {
+            close(bell)
+            throw error
+        }
+        mailbox.withLock { $0.bell = bell }
+        let serve: @Sendable () -> Void = {
+            var streams = Streams(self, group, bell: bell)
+            streams.serve()
+        }
+        guard !startDetachedThread(serve) else { return }
+        kill()
+        serve()
+        throw PluginError("cannot start a thread")
     }
 
     /// How it ended, such as "the plugin exited with status 1: KeyError: 'text'". Nil while it runs.
-    var ending: String? { outcome.value }
+    var ending: String? { mailbox.withLock { $0.ending } }
 
     /// Closes its input, and if that does not end it, sends SIGTERM and then SIGKILL.
-    func stop() { queue.async { self.beginStopping() } }
+    func stop() { raise(\.shouldStop) }
 
-    func kill() { queue.async { self.signal(SIGKILL) } }
+    func kill() { raise(\.shouldKill) }
 
     /// Not ended by cancellation, since it is what a cancelled task waits for.
     func waitUntilEnded() async {
-        await withCheckedContinuation { continuation in hasEnded.notify(queue: queue) { continuation.resume() } }
+        await withCheckedContinuation { waiter in
+            mailbox.withLock { if $0.bell == nil { waiter.resume() } else { $0.waiters.append(waiter) } }
+        }
     }
 
-    private func watch() {
-        for (descriptor, limit) in [(group.output, PluginPeer.lineLimit), (group.errors, 2000)] {
-            let source = DispatchSource.makeReadSource(fileDescriptor: descriptor, queue: queue)
-            source.setEventHandler { self.keepReading(descriptor) }
-            source.setCancelHandler { close(descriptor) }
-            readers[descriptor] = (source, LineBuffer(limit: limit))
-            source.activate()
+    private func raise(_ flag: WritableKeyPath<Mailbox, Bool>) {
+        mailbox.withLock { mailbox in
+            mailbox[keyPath: flag] = true
+            mailbox.ring()
         }
+    }
+}
+
+/// The work of a process's thread, which never waits for the plugin alone.
+private struct Streams {
+    /// How long a plugin has after the end of its input, and again after SIGTERM.
+    private static let grace = Duration.seconds(1)
+
+    private let process: PluginProcess
+    private let group: ProcessGroup
+    private let bell: Int32
+    /// The streams that are still open for reading.
+    private var lines: [Int32: LineBuffer]
+    private var chunk = [UInt8](repeating: 0, count: 65_536)
+    private var lastLog: String?
+    /// Nil until its input has been closed.
+    private var signalsDue: [(at: ContinuousClock.Instant, number: Int32)]?
+
+    init(_ process: PluginProcess, _ group: ProcessGroup, bell: Int32) {
+        (self.process, self.group, self.bell) = (process, group, bell)
+        lines = [group.output: LineBuffer(limit: PluginPeer.lineLimit), group.errors: LineBuffer(limit: 2000)]
+    }
+
+    mutating func serve() {
+        while true {
+            let (shouldStop, shouldKill) = process.mailbox.withLock { ($0.shouldStop, $0.shouldKill) }
+            let isBlocked = signalsDue == nil && write()
+            if shouldStop || shouldKill || lines[group.output] == nil { closeInput() }
+            if shouldKill { group.signal(SIGKILL) }
+            if let due = signalsDue?.first, due.at <= .now {
+                signalsDue?.removeFirst()
+                group.signal(due.number)
+            }
+            if let how = group.reap() { return finish("the plugin \(how)") }
+            wait(forRoom: isBlocked && signalsDue == nil)
+        }
+    }
+
+    private mutating func wait(forRoom: Bool) {
+        var watches = ([bell] + lines.keys).map { pollfd(fd: $0, events: Int16(POLLIN), revents: 0) }
+        if forRoom { watches.append(pollfd(fd: group.input, events: Int16(POLLOUT), revents: 0)) }
         // The end of its output usually tells of its exit, but a child of its own may hold that open.
-        timer.setEventHandler { self.reap() }
-        timer.schedule(deadline: .now() + 1, repeating: 1, leeway: .milliseconds(500))
-        timer.activate()
+        poll(&watches, nfds_t(watches.count), signalsDue == nil ? 1000 : 10)
+        var rings = eventfd_t()
+        if watches[0].revents != 0 { eventfd_read(bell, &rings) }
+        for watch in watches where watch.revents != 0 { read(watch.fd) }
     }
 
-    private func write() {
-        guard isInputOpen else { return }
-        let isBlocked = unsent.withLock { unsent in
-            let count = Glibc.write(group.input, unsent, unsent.count)
-            let isBroken = count < 0 && errno != EAGAIN && errno != EINTR
-            unsent = isBroken ? [] : count > 0 ? Array(unsent.dropFirst(count)) : unsent
-            return !unsent.isEmpty
-        }
-        guard isBlocked, !isWriteDue else { return }
-        isWriteDue = true
-        queue.asyncAfter(deadline: .now() + .milliseconds(10)) {
-            self.isWriteDue = false
-            self.write()
+    /// Whether anything is left over.
+    private func write() -> Bool {
+        process.mailbox.withLock { mailbox in
+            guard !mailbox.unsent.isEmpty else { return false }
+            let count = Glibc.write(group.input, mailbox.unsent, mailbox.unsent.count)
+            if count > 0 { mailbox.unsent = Array(mailbox.unsent.dropFirst(count)) }
+            if count < 0, errno != EAGAIN, errno != EINTR { mailbox.unsent = [] }
+            return !mailbox.unsent.isEmpty
         }
     }
 
-    /// Dispatch tells of a closed pipe only once, so this goes on by itself, taking turns with the queue's other work.
-    private func keepReading(_ descriptor: Int32) {
-        guard read(descriptor), readers[descriptor] != nil else { return }
-        readers[descriptor]?.source.suspend()
-        queue.async { [source = readers[descriptor]?.source] in
-            source?.resume()
-            self.keepReading(descriptor)
-        }
-    }
-
-    /// Whether there may be more to read.
-    @discardableResult
-    private func read(_ descriptor: Int32) -> Bool {
-        guard readers[descriptor] != nil else { return false }
-        var chunk = [UInt8](repeating: 0, count: 65_536)
+    private mutating func read(_ descriptor: Int32) {
+        guard lines[descriptor] != nil else { return }
         let count = Glibc.read(descriptor, &chunk, chunk.count)
-        if count < 0, errno == EAGAIN || errno == EINTR { return errno == EINTR }
         guard count > 0 else {
-            endReading(descriptor)
-            if descriptor == group.output { beginStopping() }
-            return false
+            if count == 0 || (errno != EAGAIN && errno != EINTR) { endReading(descriptor) }
+            return
         }
-        for line in readers[descriptor]?.lines.append(chunk.prefix(count)) ?? [] { take(line, from: descriptor) }
-        return true
+        for line in lines[descriptor]?.append(chunk.prefix(count)) ?? [] { take(line, from: descriptor) }
     }
 
-    private func endReading(_ descriptor: Int32) {
-        guard var reader = readers.removeValue(forKey: descriptor) else { return }
-        reader.source.cancel()
-        if let line = reader.lines.finish() { take(line, from: descriptor) }
+    private mutating func endReading(_ descriptor: Int32) {
+        guard var rest = lines.removeValue(forKey: descriptor) else { return }
+        close(descriptor)
+        if let line = rest.finish() { take(line, from: descriptor) }
     }
 
-    private func take(_ line: LineBuffer.Line, from descriptor: Int32) {
+    private mutating func take(_ line: LineBuffer.Line, from descriptor: Int32) {
         guard descriptor == group.output else {
             let text = String(decoding: line.bytes, as: UTF8.self).trimmed.printable
             lastLog = text
-            return handle(.log(text), self)
+            return process.handle(.log(text), process)
         }
         do {
-            if let (type, body) = try peer.receive(line) { handle(.line(type: type, body: body), self) }
+            if let (type, body) = try process.peer.receive(line) {
+                process.handle(.line(type: type, body: body), process)
+            }
         } catch {
-            handle(.unreadable(error.description), self)
+            process.handle(.unreadable(error.description), process)
         }
     }
 
-    private func beginStopping() {
-        guard !isStopping else { return }
-        isStopping = true
-        write()
-        isInputOpen = false
+    private mutating func closeInput() {
+        guard signalsDue == nil else { return }
         close(group.input)
-        guard ending == nil else { return }
-        timer.schedule(deadline: .now(), repeating: .milliseconds(10))
-        queue.asyncAfter(deadline: .now() + Self.grace) { self.signal(SIGTERM) }
-        queue.asyncAfter(deadline: .now() + 2 * Self.grace) { self.signal(SIGKILL) }
+        signalsDue = [(.now + Self.grace, SIGTERM), (.now + Self.grace * 2, SIGKILL)]
     }
 
-    private func signal(_ number: Int32) {
-        guard ending == nil else { return }
-        group.signal(number)
-        beginStopping()
-    }
-
-    private func reap() {
-        guard ending == nil, let how = group.reap() else { return }
-        timer.cancel()
-        outcome.withLock { $0 = "the plugin \(how)" }
+    private mutating func finish(_ how: String) {
+        closeInput()
         for descriptor in [group.output, group.errors] {
+            // One read takes all that a pipe holds.
             read(descriptor)
             endReading(descriptor)
         }
-        beginStopping()
-        let reason = "the plugin \(how)" + (lastLog.map { ": \($0.prefix(300))" } ?? "")
-        outcome.withLock { $0 = reason }
-        peer.close(because: reason)
-        handle(.ended, self)
-        hasEnded.leave()
+        let reason = how + (lastLog.map { ": \($0.prefix(300))" } ?? "")
+        process.mailbox.withLock { $0.ending = reason }
+        process.peer.close(because: reason)
+        process.handle(.ended, process)
+        let waiters = process.mailbox.withLock { mailbox in
+            (mailbox.bell, mailbox.unsent) = (nil, [])
+            return mailbox.waiters
+        }
+        close(bell)
+        for waiter in waiters { waiter.resume() }
     }
 }

@@ -8,7 +8,7 @@ struct PluginError: Error, CustomStringConvertible {
 
     init(_ fault: String) { faults = [fault] }
     init(faults: [String]) { self.faults = faults }
-    init(_ action: String, code: Int32) { self.init("\(action): \(String(cString: strerror(code)).lowercased())") }
+    init(_ action: String, code: Int32) { self.init("\(action): \(SystemError(code: code))") }
 
     var description: String { faults.joined(separator: "; ") }
 }
@@ -24,7 +24,6 @@ struct ProcessGroup {
 
     /// - Parameter isGivenTime: Whether the program gets a second to tidy up if we die.
     init(running path: String, in folder: String, isGivenTime: Bool) throws(PluginError) {
-        Glibc.signal(SIGPIPE, SIG_IGN)
         var (opened, kept) = ([Int32](), [Int32]())
         defer { for descriptor in opened where !kept.contains(descriptor) { close(descriptor) } }
         func pipe() throws(PluginError) -> (read: Int32, write: Int32) {
@@ -100,13 +99,19 @@ struct ProcessGroup {
         let flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP
         posix_spawnattr_setflags(&attributes, Int16(flags))
         var id = pid_t()
-        switch posix_spawn(&id, command[0], &actions, &attributes, arguments + [nil], environ) {
+        var code = ETXTBSY
+        // The file may be in the last moments of being copied into place.
+        for attempt in 0..<50 where code == ETXTBSY {
+            if attempt > 0 { usleep(20_000) }
+            code = posix_spawn(&id, command[0], &actions, &attributes, arguments + [nil], environ)
+        }
+        switch code {
         case 0: return id
         case ENOEXEC: throw PluginError("it is no program for this machine; a script needs a first line with #!")
         case ENOENT where access(command[0], F_OK) == 0:
             throw PluginError("the interpreter that it names is missing; check its #! line, and for CRLF line ends")
         case EACCES: throw PluginError("it is not executable; run chmod +x on it")
-        case let code: throw PluginError("it cannot be started", code: code)
+        default: throw PluginError("it cannot be started", code: code)
         }
     }
 }

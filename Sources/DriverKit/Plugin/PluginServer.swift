@@ -33,17 +33,7 @@ final class PluginServer: Sendable {
     init(_ driver: DriverDefinition, output: Int32) {
         let descriptor = Locked(output)
         self.driver = driver
-        peer = PluginPeer { line in
-            descriptor.withLock { descriptor in
-                var rest = line[...]
-                while !rest.isEmpty {
-                    let count = rest.withUnsafeBytes { write(descriptor, $0.baseAddress, $0.count) }
-                    guard count >= 0 || errno == EINTR else { return false }
-                    rest = rest.dropFirst(max(0, count))
-                }
-                return true
-            }
-        }
+        peer = PluginPeer { line in descriptor.withLock { (try? writeAll(line, to: $0)) != nil } }
     }
 
     /// Returns when the input has ended and the driver has stopped.

@@ -49,17 +49,9 @@ final class Poller: Sendable {
         guard socketpair(AF_UNIX, streamSocketType, 0, &pair) == 0 else {
             throw NetworkError("cannot open a socket", code: errno)
         }
-        var thread = pthread_t()
-        let body: @convention(c) (UnsafeMutableRawPointer?) -> UnsafeMutableRawPointer? = { argument in
-            var all = sigset_t()
-            sigfillset(&all)
-            pthread_sigmask(SIG_BLOCK, &all, nil)
-            while true { Poller.shared.waitOnce(ear: Int32(Int(bitPattern: argument))) }
-        }
-        let code = pthread_create(&thread, nil, body, UnsafeMutableRawPointer(bitPattern: Int(pair[0])))
-        guard code == 0 else {
+        guard startDetachedThread({ [ear = pair[0]] in while true { self.waitOnce(ear: ear) } }) else {
             for descriptor in pair { close(descriptor) }
-            throw NetworkError("cannot start a thread", code: code)
+            throw NetworkError("cannot start a thread")
         }
         return pair[1]
     }
