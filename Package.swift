@@ -54,7 +54,7 @@ let package = Package(
         .target(name: "Store", dependencies: ["Engine", "CSQLite", "CSodium"]),
         .target(
             name: "Networking", dependencies: ["CCurl", "CMicrohttpd", "CMosquitto", "COpenSSL", "CSystem", "CWslay"]),
-        .target(name: "PluginHost", dependencies: ["DriverKit", "CSystem"]),
+        .target(name: "PluginHost", dependencies: ["DriverKit", "Networking", "CSystem"]),
         .target(name: "Daemon", dependencies: ["Engine", "Store", "CSystem"]),
         .target(name: "WebAssets"),
         .target(
@@ -73,7 +73,13 @@ let package = Package(
             dependencies: ["Simulation", "TestSupport", "VirtualPlugin"]),
         .testTarget(name: "StoreTests", dependencies: ["Store", "TestSupport"]),
         .testTarget(name: "NetworkingTests", dependencies: ["NetworkTestSupport"]),
-        .testTarget(name: "PluginHostTests", dependencies: ["PluginHost", "TestSupport"]),
+        // The example plugin is a package of its own; as a target here, its tests need no second build of DriverKit.
+        .executableTarget(name: "relay", dependencies: ["DriverKit"], path: "examples/plugins/relay/Sources"),
+        .testTarget(name: "PluginHostTests", dependencies: ["PluginHost", "TestSupport", "relay", "probe"]),
+        .executableTarget(name: "probe", dependencies: ["DriverKit"], path: "Tests/Plugins/Probe"),
+        .testTarget(
+            name: "ContractTests",
+            dependencies: ["PluginHost", "NetworkTestSupport", "relay"] + drivers.map { .target(name: "\($0)Plugin") }),
         .testTarget(name: "WebTests", dependencies: ["Web", "TestSupport", "VirtualPlugin"]),
         fuzzTarget(),
     ] + drivers.flatMap(driver),

@@ -62,3 +62,8 @@ public struct SeededGenerator: RandomNumberGenerator {
         return second ^ (second >> 31)
     }
 }
+
+/// An executable target that was built together with the tests.
+public func builtProgram(_ name: String) -> String {
+    URL(fileURLWithPath: CommandLine.arguments[0]).deletingLastPathComponent().appendingPathComponent(name).path
+}
