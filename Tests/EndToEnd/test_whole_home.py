@@ -3,12 +3,12 @@
 import json
 import re
 import shlex
-import socket
 import subprocess
 import urllib.request
 
 from board import Board
 from harness import free_port, json_lines, write
+from peers import IRCPerson
 
 IDENTITY = {"installation": "11111111-2222-3333-4444-555555555555", "token": "r:secret"}
 SENT = re.compile(r"^\S+ \S+ (.+?): sent (\w+)\.(\w+)(.*?)(?:, answered .*)?$", re.MULTILINE)
@@ -38,18 +38,6 @@ rules:
 """
 
 
-def share_link(port, nick, text):
-    """Joins the channel as a person, writes, and returns what Latch says next."""
-    with socket.create_connection(("127.0.0.1", port), timeout=60) as connection, connection.makefile() as lines:
-        connection.sendall(f"NICK {nick}\r\nUSER {nick} 0 * :{nick}\r\n".encode())
-        for line in lines:
-            if " 001 " in line:
-                connection.sendall(f"JOIN #lounge\r\nPRIVMSG #lounge :{text}\r\n".encode())
-            elif line.startswith(":latch!") and " PRIVMSG #lounge :" in line:
-                return line.partition(" :")[2].strip()
-    raise AssertionError("the IRC server hung up")
-
-
 def ask_mopidy(port, method):
     body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": f"core.playback.{method}"}).encode()
     request = urllib.request.Request(f"http://127.0.0.1:{port}/mopidy/rpc", body, {"Content-Type": "application/json"})
@@ -75,8 +63,10 @@ def test_a_whole_home_works_recovers_and_agrees_with_its_dry_run(server, daemon,
         for device in ("lounge", "music", "tank", "desk"):
             wait_until(device, True)
         track = f"{number + 1}dgBOCR3xefU4U6vqDOQAe"
-        text = f"hear this: https://open.spotify.com/intl-de/track/{track}?si=x!"
-        assert share_link(irc.port, f"ada{number}", text) == f"Now playing Song {track[:4]}"
+        person = IRCPerson(irc, f"ada{number}", "#lounge")
+        person.say(f"hear this: https://open.spotify.com/intl-de/track/{track}?si=x!")
+        assert home.wait_for(person.heard, "the announcement", 60) == [f"Now playing Song {track[:4]}"]
+        person.kill()
         assert ask_mopidy(mopidy.port, "get_current_track")["uri"] == f"spotify:track:{track}"
         assert ask_mopidy(mopidy.port, "get_state") == "playing"
 
