@@ -29,6 +29,16 @@ func aScalarStaysAsWrittenWhereTextIsWanted(word: String) throws {
     #expect(try device("{driver: tank, stale_after: never}").staleAfter == nil)
 }
 
+@Test func neighboursKeepTheirOwnDeclarations() throws {
+    let written = ["{a: x, b: y}", "{a: x, b: y}", "{b: y, a: x}", "{b: y, a: [x]}", "{b: y, a: [!env x]}"]
+    let devices = written.enumerated().map { "  d\($0): {driver: valve, parts: \($1)}\n" }
+    #expect(
+        try home("devices:\n" + devices.joined()).devices.suffix(5).map(\.device.settings["parts"].json) == [
+            #"{"a":"x","b":"y"}"#, #"{"a":"x","b":"y"}"#, #"{"b":"y","a":"x"}"#, #"{"b":"y","a":["x"]}"#,
+            #"{"b":"y","a":[null]}"#,
+        ])
+}
+
 @Test func guardsAreLaidOverTheDefaultKeyByKey() throws {
     let limits = try #require(device("{driver: tank, guards: {pump: {max_on: 1m, min_off: 10m}}}").guards.first)
     #expect(limits.onlyIf?.source == "it.water_ok" && limits.maxOn == .seconds(60) && limits.minOff == .seconds(600))

@@ -51,7 +51,9 @@ enum Sample {
             DeviceManifest(
                 events: [EventSpec("message", fields: [Field("text", .text)])],
                 messages: [MessageSpec("say", arguments: [Field("text", .text, required: true)])], traits: [.channel])),
-        driver("valve", DeviceManifest(messages: [MessageSpec("switch", arguments: [on])])),
+        driver(
+            "valve", settings: [Field("parts", .declaration)],
+            DeviceManifest(messages: [MessageSpec("switch", arguments: [on])])),
     ]
 
     /// Its devices confirm a message with the event of the same name, if they have one.

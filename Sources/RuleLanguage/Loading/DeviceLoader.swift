@@ -23,6 +23,7 @@ struct DeviceLoader {
     private let driverNames: [String]
     private var defaults: [String: Defaults] = [:]
     private var drafts: [Draft] = []
+    private var lastDeclarations: [String: (node: Node, value: Value)] = [:]
     private var manifests = Set<DeviceManifest>()
 
     private var report: Report { literals.report }
@@ -113,11 +114,23 @@ struct DeviceLoader {
         return defaults[text]
     }
 
-    private func settings(in members: Members, of driver: DriverDefinition) -> Fields {
+    private mutating func settings(in members: Members, of driver: DriverDefinition) -> Fields {
         Fields(
             distinct: driver.manifest.settings.compactMap { field in
-                members[field.name].map { (field.name, literals.value($0, for: field, use: .setting)) }
+                members[field.name].map { (field.name, setting($0, for: field)) }
             })
+    }
+
+    /// Devices of one model repeat their declarations, and can share one copy of them.
+    private mutating func setting(_ node: Node, for field: Field) -> Value {
+        guard node.form == .map, field.type == .declaration, !field.isSecret else {
+            return literals.value(node, for: field, use: .setting)
+        }
+        if let last = lastDeclarations[field.name], last.node.isWritten(like: node) { return last.value }
+        let errors = report.errorCount
+        let value = literals.value(node, for: field, use: .setting)
+        if report.errorCount == errors { lastDeclarations[field.name] = (node, value) }
+        return value
     }
 
     /// A driver cannot know that a setting which it quotes came from `!secret`.

@@ -56,7 +56,7 @@ public struct WhileClause: Sendable {
 public enum Trigger: Sendable {
     case event(String, from: String, where: Expression?)
     /// Its `event` has `old` and `new`, and the field's name as `name`. The field may be `online`.
-    case changed(StateReference, becomes: Value?, where: Expression?)
+    indirect case changed(StateReference, becomes: Value?, where: Expression?)
     indirect case schedule(Schedule, catchUp: Duration?)
     case every(Duration, catchUp: Duration?)
 }

@@ -86,6 +86,11 @@ struct Node {
         return found.map { (child($0), child($0 + 1)) }
     }
 
+    func isWritten(like other: Node) -> Bool {
+        form == other.form && tag == other.tag && text == other.text
+            && children.elementsEqual(other.children) { $0.isWritten(like: $1) }
+    }
+
     private func child(_ link: Int32) -> Node { Node(tree: tree, index: Int(tree.links[Int(link)])) }
 
     /// Where to point for this node or for a range of its text.
