@@ -7,7 +7,7 @@ import signal
 import urllib.request
 
 import pytest
-from harness import free_port
+from harness import ROOT, free_port, write
 from playwright.sync_api import expect, sync_playwright
 from webclient import PASSWORD, Client
 
@@ -170,6 +170,18 @@ def test_a_guest_plays_a_pasted_link_on_mopidy(daemon, server, visit):
     home.wait_for(lambda: [home.state("music")[field] for field in ("volume", "playback")] == [51, "paused"])
     button(page, "Dinner").click()
     expect(playing).to_contain_text("Song 17i9")
+
+
+def test_a_third_party_plugin_gets_a_card(daemon, visit, tmp_path):
+    sound = tmp_path / "said.wav"
+    folder = write(tmp_path / "home/home.yaml", f"devices: {{voice: {{driver: speech, file: {sound}}}}}").parent
+    shutil.copytree(ROOT / "examples/plugins/plugins", folder / "plugins")
+    page = visit(daemon(folder))
+    button(card(page, "Voice"), "Say…").click()
+    page.get_by_label("Text").fill("Hello")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog").get_by_role("status")).to_have_text("Sent")
+    assert sound.read_bytes().startswith(b"RIFF")
 
 
 def test_two_browsers_chat_and_text_stays_text(home, visit):

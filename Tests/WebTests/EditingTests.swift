@@ -20,11 +20,6 @@ import VirtualPlugin
         #expect(try cloak.restore(shown, editing: original) == original)
     }
 
-    @Test func anAddressWithoutALoginStaysReadable() {
-        let line = Array("broker: mqtt://host:1883".utf8)
-        #expect(SecretCloak(["mqtt://host:1883"], key: "k").hide(line) == line)
-    }
-
     @Test func aDamagedPlaceholderIsNotSaved() {
         #expect(throws: APIError.self) {
             try SecretCloak(["hunter22"], key: "k").restore("password: LATCH_SECRET_12", editing: [])

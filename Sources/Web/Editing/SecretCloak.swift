@@ -1,5 +1,4 @@
 import DriverKit
-import Networking
 import Store
 
 /// Swaps the secrets that a file has in plain for placeholders on its way to the editor, and back on its way home.
@@ -11,7 +10,8 @@ struct SecretCloak {
 
     /// - Parameter key: Keeps a placeholder from serving as a test for guesses at its secret.
     init(_ secrets: [String], key: String) {
-        let spellings = secrets.filter(Self.isWorthHiding).flatMap { secret in
+        // A very short one would match ordinary words.
+        let spellings = secrets.filter { $0.utf8.count >= 4 }.flatMap { secret in
             [secret, secret.replacing("'", with: "''"), String(Value.text(secret).json.dropFirst().dropLast())]
         }
         pairs = Set(spellings).sorted { $0.utf8.count > $1.utf8.count }.map {
@@ -37,10 +37,5 @@ struct SecretCloak {
             throw APIError(422, "a \(Self.prefix)… stands for no secret of this home; replace all of it with the value")
         }
         return bytes
-    }
-
-    /// A very short one would match ordinary words. An address is a secret setting only for the login it may hold.
-    private static func isWorthHiding(_ secret: String) -> Bool {
-        secret.utf8.count >= 4 && WebAddress(secret).map { $0.user == nil && $0.target == "/" } != true
     }
 }

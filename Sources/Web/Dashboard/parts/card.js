@@ -3,8 +3,8 @@ import { fill, h } from "../lib/dom.js";
 import { formatValue, isNumeric, relative, sentence, title } from "../lib/format.js";
 import { follow } from "../lib/home.js";
 import { icon } from "../lib/icons.js";
-import { bindings, control } from "./controls.js";
-import { outcome, tag } from "./page.js";
+import { bindings, control, messageForm } from "./controls.js";
+import { dialog, outcome, tag } from "./page.js";
 import { nowPlaying, transport } from "./player.js";
 
 const TRAIT_ICONS = { player: "music", channel: "chat", provisioned: "board", link_converter: "link" };
@@ -44,6 +44,12 @@ function body(device, status, signal) {
     },
   );
   if (traits.includes("channel")) buttons.push(h("a.button", { href: path`#/chat/${device.name}` }, "Open chat"));
+  if (!traits.length && !bound.length && !buttons.length) {
+    for (const message of messages.filter((one) => !one.sets_state).slice(0, 3)) {
+      const onclick = () => dialog(deviceName(device), messageForm(device, message));
+      buttons.push(h("button", { title: message.help, onclick }, `${title(message.name)}…`));
+    }
+  }
   return [
     readings.length > 0 && h("dl.readings", readings.map((field) => reading(device, field, signal))),
     bound.map((binding) => control(device, binding, status, signal)),

@@ -3,6 +3,7 @@ import { send } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { formatValue, isNumeric, title } from "../lib/format.js";
 import { follow, watch } from "../lib/home.js";
+import { fieldInput, form } from "./form.js";
 
 const CONFIRMATION_WAIT = 15_000;
 
@@ -104,4 +105,13 @@ export function control(device, binding, status, signal) {
   });
   follow(device, signal, () => show(device.state[field]));
   return h(".control", h("span", binding.label), node);
+}
+
+/** Asks for a message's arguments, sends it, and shows the answer. */
+export function messageForm(device, { name, arguments: fields }) {
+  return form(`Send ${name}`, fields.map(fieldInput), async (values) => {
+    const { answer } = await send(device.name, name, values);
+    return Object.entries(answer).map(([field, value]) => `${title(field)}: ${formatValue(value)}`).join("\n") ||
+      "Sent";
+  });
 }

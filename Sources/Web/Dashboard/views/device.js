@@ -1,9 +1,9 @@
-import { path, remove, send } from "../lib/api.js";
+import { path, remove } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { formatValue, relative, title } from "../lib/format.js";
+import { relative, title } from "../lib/format.js";
 import { follow, home, isAdmin } from "../lib/home.js";
 import { deviceCard, deviceName } from "../parts/card.js";
-import { fieldInput, form } from "../parts/form.js";
+import { messageForm } from "../parts/controls.js";
 import { dangerButton, empty, facts, heading, panel } from "../parts/page.js";
 import { boardPanel } from "../parts/provision.js";
 
@@ -33,13 +33,8 @@ function details(device, signal) {
   return panel("Details", node);
 }
 
-function messageForm(device, { name, help, arguments: fields }) {
-  const sending = form(`Send ${name}`, fields.map(fieldInput), async (values) => {
-    const { answer } = await send(device.name, name, values);
-    return Object.entries(answer).map(([field, value]) => `${title(field)}: ${formatValue(value)}`).join("\n") ||
-      "Sent";
-  });
-  return h("details", h("summary", title(name), h("small", help)), sending);
+function message(device, spec) {
+  return h("details", h("summary", title(spec.name), h("small", spec.help)), messageForm(device, spec));
 }
 
 export function deviceView(signal, name) {
@@ -68,7 +63,7 @@ export function deviceView(signal, name) {
       h(
         ".stack",
         traits.includes("provisioned") && !device.simulated && boardPanel(device, signal),
-        messages.length > 0 && panel("Messages", messages.map((message) => messageForm(device, message))),
+        messages.length > 0 && panel("Messages", messages.map((spec) => message(device, spec))),
       ),
     ),
   ];
