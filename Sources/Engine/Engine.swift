@@ -43,7 +43,8 @@ public struct Engine: Sendable {
     var changes = ChangeTracker()
     var lastID = 0
     var lastOrigin = 0
-    var lastLoopReported = 0
+    /// By the origins of their chains.
+    var loops: [Int: Loop] = [:]
     /// Runs begun at this instant, so that their `pick`s differ.
     var draws = 0
     /// Schedules due before this steady time were missed: Latch was down, or the clock jumped over them.

@@ -17,6 +17,8 @@ public final class Simulator {
     /// The pseudo-device whose `stop` and `start` act as a kill and a restart.
     public static let host = "latch"
 
+    private static let unpromptedLimit = 10_000
+
     public private(set) var engine: Engine
     public private(set) var now: Instant
     var handling: (Envelope) -> Handling = { _ in .predict }
@@ -25,6 +27,9 @@ public final class Simulator {
     private let output: (Record) -> Void
     private var effects = Effects()
     private var dispatched: [Envelope] = []
+    /// Predicted events since the last input that are no echoes. Each starts a chain of its own, so the engine sees
+    /// no loop through them, and here no time passes to end one.
+    private var unprompted = 0
     /// While Latch is down: what it had stored, and how the devices' connections changed meanwhile.
     private var downtime: (stored: [UInt8], links: [Event])?
 
@@ -115,6 +120,7 @@ public final class Simulator {
     /// Gives the engine an input, then delivers messages, oldest first, until none is left.
     func drive(_ input: (inout Engine) -> Void) {
         input(&engine)
+        unprompted = 0
         while true {
             engine.takeEffects(into: &effects)
             for record in effects.records { output(record) }
@@ -136,6 +142,12 @@ public final class Simulator {
         let prediction = definition.driver.predict(
             envelope.message, definition.device, engine.state(of: envelope.device))
         if handling == .predict, case .success(let prediction) = prediction {
+            unprompted += prediction.events.count { !$0.isEcho }
+            guard unprompted <= Self.unpromptedLimit || prediction.events.allSatisfy(\.isEcho) else {
+                let reason =
+                    "cut a loop: devices have answered \(Self.unpromptedLimit) messages with events that led to more"
+                return engine.complete(id, with: .failure(.refused(reason)), at: now)
+            }
             for event in prediction.events { engine.receive(event, at: now) }
         }
         engine.complete(id, with: prediction.map(\.answer), at: now)

@@ -35,7 +35,7 @@ extension Engine {
         let switches = spec.isSwitch ? arguments["on"].bool : nil
         let isProtected = request.isCleanup || switches == false
         if !isProtected, request.cause.rules.count > Cause.depthLimit {
-            reportLoop(request.cause)
+            reportLoop(request.cause, "at depth \(Cause.depthLimit)")
             throw StepFailure("\(request.device).\(request.message) was not sent, to cut a loop")
         }
         let message = Message(request.message, arguments, id: nextID(), created: world.wall)
@@ -161,21 +161,6 @@ extension Engine {
             .derived(
                 Event(Event.failed, from: outgoing.envelope.device, fields: fields),
                 hasWaited ? newCause() : outgoing.cause))
-    }
-
-    /// Whether a chain has gone on so long that no further rule may start.
-    mutating func isRunaway(_ cause: Cause) -> Bool {
-        guard cause.rules.count >= Cause.hardLimit else { return false }
-        reportLoop(cause)
-        return true
-    }
-
-    private mutating func reportLoop(_ cause: Cause) {
-        guard cause.origin != lastLoopReported, let last = cause.rules.last else { return }
-        lastLoopReported = cause.origin
-        let lap = cause.rules[(cause.rules.dropLast().lastIndex(of: last) ?? 0)...]
-        let path = lap.map { "'\($0)'" }.joined(separator: " → ")
-        record(.problem("cut a loop at depth \(Cause.depthLimit): \(path)"), rule: last)
     }
 
     /// The head of the queue if it can go. While that is stuck or the device seems offline, an `on: false` is tried

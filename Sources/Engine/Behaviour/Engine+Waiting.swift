@@ -99,6 +99,7 @@ extension Engine {
         default: return
         }
         run.cause = caused(by: run.sender, after: newCause())
+        breakChains(behind: run)
         execute(&run)
     }
 
@@ -121,6 +122,7 @@ extension Engine {
             stopWaiting(&run)
             // An echo of the run's own chain is no pause in it.
             if news.cause.origin != run.cause.origin { run.cause = caused(by: run.sender, after: news.cause) }
+            if news.cause.rules.isEmpty { breakChains(behind: run) }
             pass(wait, in: &run, result: result)
             execute(&run)
         default: break

@@ -66,7 +66,7 @@ extension Engine {
 
     /// Applies the cooldown and the mode.
     mutating func admit(_ start: RuleState.Start, to index: Int, _ clause: WhenClause, ignoringCooldown: Bool = false) {
-        guard !isRunaway(start.cause) else { return }
+        guard !isRunaway(start.cause, starting: index) else { return }
         let key = clause.per.map { $0.evaluate(in: scope(["event": start.event])).json } ?? ""
         let lane = rules[index].lanes[key] ?? RuleState.Lane()
         let forKey = key.isEmpty ? "" : " for \(key.prefix(80))"
@@ -100,15 +100,15 @@ extension Engine {
     /// A run has left its lane: the next in the queue starts, or a `while` rule may start again.
     mutating func laneFreed(_ key: String, of index: Int, cause: Cause) {
         if case .while(let clause) = rules[index].rule.kind { follow(index, clause, cause: cause) }
-        while let lane = rules[index].lanes[key], lane.runs.isEmpty, var next = lane.queue.first {
+        while let lane = rules[index].lanes[key], lane.runs.isEmpty, let next = lane.queue.first {
             rules[index].lanes[key]?.queue.removeFirst()
             rules[index].load -= 1
             changes.touch(rule: index)
-            // If the run before it waited, so has this one's chain.
-            if next.cause.origin != cause.origin { next.cause = newCause() }
             begin(next, of: index, lane: key)
         }
-        if rules[index].lanes[key]?.isEmpty(at: world.now) == true { rules[index].lanes[key] = nil }
+        guard let lane = rules[index].lanes[key], lane.isEmpty(at: world.now) else { return }
+        rules[index].lanes[key] = nil
+        if lane.coolsUntil != nil { changes.touch(rule: index) }
     }
 
     mutating func begin(_ start: RuleState.Start, of index: Int, lane: String = "") {
@@ -141,6 +141,7 @@ extension Engine {
         let count = rules[index].lanes.count
         if isNew, count >= 16, count.nonzeroBitCount == 1 || count >= RuleState.laneLimit {
             rules[index].lanes = rules[index].lanes.filter { [now = world.now] in !$0.value.isEmpty(at: now) }
+            changes.touch(rule: index)
         }
         let limit: String
         if lane.queue.count >= RuleState.queueLimit {

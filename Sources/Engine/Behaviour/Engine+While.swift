@@ -64,7 +64,7 @@ extension Engine {
         }
         // A `finally` that is still going would undo the new start, so that waits for it.
         guard case .holding(let since) = rules[index].phase, since + clause.hold <= world.now, until != true,
-            rules[index].load == 0, !isRunaway(cause)
+            rules[index].load == 0, clause.hold > .zero || !isRunaway(cause, starting: index)
         else { return }
         rules[index].phase = .active(since: world.now, lastRun: world.now, lingeringSince: nil)
         let held = clause.hold > .zero ? " for \(clause.hold.text)" : ""

@@ -95,6 +95,11 @@ extension Engine {
             let dropped = saved.entries["rule/" + rule.key].map { state.restore($0) } ?? 0
             if dropped > 0 { note("the edit dropped \(dropped) queued triggers", rule: rule.name) }
             if !state.isEnabled { state.alarms = [] }
+            for (key, lane) in state.lanes {
+                for position in lane.queue.indices {
+                    state.lanes[key]?.queue[position].cause.origin = newCause().origin
+                }
+            }
             ruleIndex[rule.key] = rules.count
             rules.append(state)
             if !state.alarms.isEmpty { replanSchedules(of: rules.count - 1) }

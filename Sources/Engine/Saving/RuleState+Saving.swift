@@ -51,7 +51,8 @@ extension RuleState {
         for lane in entry["lanes"].items {
             let queue = lane["queue"].items.map {
                 Start(
-                    event: $0["event"].untagged, cause: Cause(), text: $0["text"].text ?? "",
+                    event: $0["event"].untagged, cause: Cause(rules: $0["chain"].items.compactMap(\.text)),
+                    text: $0["text"].text ?? "",
                     isScheduled: $0["scheduled"] == true)
             }
             let coolsUntil = clause.cooldown == nil ? nil : lane["cools_until"].savedInstant
@@ -70,7 +71,10 @@ extension RuleState {
 extension RuleState.Lane {
     fileprivate func saved(key: String) -> Value {
         let queue = queue.map {
-            ["event": $0.event.tagged, "text": .text($0.text), "scheduled": .bool($0.isScheduled)] as Value
+            [
+                "event": $0.event.tagged, "text": .text($0.text), "scheduled": .bool($0.isScheduled),
+                "chain": $0.cause.saved,
+            ] as Value
         }
         return ["key": .text(key), "cools_until": Value(saving: coolsUntil), "queue": .list(queue)]
     }

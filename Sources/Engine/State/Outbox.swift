@@ -1,17 +1,5 @@
 import DriverKit
 
-/// The chain of rules that led to something with no wait in between.
-struct Cause {
-    /// The same along one chain, so that a loop is reported once however it branches.
-    var origin = 0
-    var rules: [String] = []
-
-    /// Past this depth ordinary messages are not sent.
-    static let depthLimit = 16
-    /// Past this depth no rule starts, which ends a loop made only of messages that are never cut.
-    static let hardLimit = 20
-}
-
 /// A message that has not been delivered yet.
 struct Outgoing {
     var envelope: Envelope
