@@ -82,6 +82,7 @@ public final class Daemon: Sendable {
         }
         await callAndCommit { [log] loop in
             loop.engine.stop(at: loop.clock.now)
+            loop.committer.requireSnapshot()
             loop.isRunning = false
             for name in loop.engine.guardedSwitchesOn {
                 log.write(.warning, "\(name) is on, and nothing guards it until Latch is back")

@@ -76,7 +76,7 @@ public struct JournalReader: Sendable {
                     $0.run == run
                 } + entries
         }
-        return entries.map(\.record)
+        return entries.map(\.record).withArgumentsRestored
     }
 
     /// Walks back through the rows that contain `marker`.

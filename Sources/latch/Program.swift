@@ -15,6 +15,15 @@ enum Program {
 
     static var commands: [Command] { sections.flatMap(\.commands) }
 
+    /// Swift looks for them next to the environment, and finds none once a preloaded library has changed that.
+    static var arguments: [String] {
+        guard CommandLine.arguments.isEmpty else { return CommandLine.arguments }
+        let line = (try? readFile("/proc/self/cmdline", limit: 1 << 22)) ?? []
+        return line.dropLast().split(separator: 0, omittingEmptySubsequences: false).map {
+            String(decoding: $0, as: UTF8.self)
+        }
+    }
+
     static func run(_ words: [String]) async -> Int32 {
         defer { Terminal.flush() }
         do {

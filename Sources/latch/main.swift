@@ -8,4 +8,4 @@ mallopt(M_ARENA_MAX, 2)
 signal(SIGPIPE, SIG_IGN)
 signal(SIGXFSZ, SIG_IGN)
 
-exit(await Program.run(Array(CommandLine.arguments.dropFirst())))
+exit(await Program.run(Array(Program.arguments.dropFirst())))

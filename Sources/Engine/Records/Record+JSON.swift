@@ -156,3 +156,22 @@ extension Command {
         }
     }
 }
+
+extension [Record] {
+    /// A message's arguments are stored once, when it is queued. This gives them to its later records too.
+    public var withArgumentsRestored: [Record] {
+        var queued: [Int: Envelope] = [:]
+        return map { record in
+            var record = record
+            switch record.kind {
+            case .queued(let envelope): queued[envelope.message.id] = envelope
+            case .delivered(let envelope, let answer):
+                record.kind = .delivered(queued[envelope.message.id] ?? envelope, answer: answer)
+            case .attemptFailed(let envelope, let error):
+                record.kind = .attemptFailed(queued[envelope.message.id] ?? envelope, error)
+            default: break
+            }
+            return record
+        }
+    }
+}

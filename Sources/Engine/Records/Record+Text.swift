@@ -8,8 +8,8 @@ extension Record {
     private var plainText: String {
         switch kind {
         case .event(let event, _):
-            let marks =
-                (event.isEcho ? " (echo)" : "") + (event.isReplayed && event.name != Event.online ? " (replayed)" : "")
+            let isOld = event.isReplayed && event.name != Event.online
+            let marks = event.isEcho ? (isOld ? " (assumed)" : " (echo)") : isOld ? " (replayed)" : ""
             return "\(event.from).\(event.name)\(event.fields.assignments)\(marks)"
         case .command(.send(let name, let device, let arguments)):
             return "asked to send \(device).\(name)\(arguments.assignments)"
@@ -30,7 +30,7 @@ extension Record {
             return reason.isEmpty ? verb : "\(verb): \(reason)"
         case .queued(let envelope): return "queued \(envelope)"
         case .delivered(let envelope, let answer):
-            return "sent \(envelope)" + (answer.isEmpty ? "" : ", answered\(answer.assignments)")
+            return "sent \(envelope)" + (answer.isEmpty ? "" : ", answered\(answer.known.assignments)")
         case .attemptFailed(let envelope, let error): return "could not deliver \(envelope): \(error.reason)"
         case .failed(let envelope, let reason): return "gave up on \(envelope): \(reason)"
         case .dropped(let envelope): return "dropped \(envelope): on=false came before it went out"

@@ -94,7 +94,7 @@ final class ServerConnection: @unchecked Sendable {
     func prepareToStop() {
         state.withLock { state in
             state.isStopping = true
-            if case .upgraded(_, let descriptor) = state.phase { shutdown(descriptor, Int32(SHUT_RDWR)) }
+            if case .upgraded(_, let descriptor) = state.phase { shutdown(descriptor, SocketFlag.bothWays) }
             answer(server.refuse(503, "the server is stopping"), &state)
         }
     }
@@ -189,8 +189,8 @@ final class ServerConnection: @unchecked Sendable {
             case .handling: answer(server.refuse(503, "the request took too long"), &state)
             case .reading:
                 if !server.isSecure { writeTimeout() }
-                shutdown(descriptor, Int32(SHUT_RDWR))
-            case .idle, .writing: shutdown(descriptor, Int32(SHUT_RDWR))
+                shutdown(descriptor, SocketFlag.bothWays)
+            case .idle, .writing: shutdown(descriptor, SocketFlag.bothWays)
             case .upgraded, .closed: break
             }
         }

@@ -55,7 +55,7 @@ final class Socket: Sendable {
         }
         if let release { return release() }
         // A `poll` under way keeps the socket open past `close`, but not past `shutdown`.
-        shutdown(descriptor, Int32(SHUT_RDWR))
+        shutdown(descriptor, SocketFlag.bothWays)
         Glibc.close(descriptor)
     }
 

@@ -16,7 +16,7 @@ extension Command {
     ) { invocation in
         let (request, reply) = try await post(invocation, to: "messages", fieldsUnder: "arguments")
         guard !invocation.wantsJSON else { return Terminal.print(json: reply) }
-        let answer = reply["answer"].map ?? [:]
+        let answer = reply["answer"].map?.known ?? [:]
         Terminal.print("sent \(request)\(answer.isEmpty ? "" : ", answered\(answer.assignments)")".printable)
     }
 

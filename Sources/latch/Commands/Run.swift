@@ -72,7 +72,7 @@ private func greet(_ daemon: Daemon, _ web: WebService, dataOption: String?) {
     var lines = web.setupLink.map { ["", "Open this link, once, to make the admin's account:", "  \($0)"] } ?? []
     if !simulated.isEmpty {
         let tries = ["status", "events --follow"] + (suggestion(for: ruleSet) ?? [])
-        let (program, data) = (CommandLine.arguments[0], dataOption.map { " --data \(shellWord($0))" } ?? "")
+        let (program, data) = (Program.arguments.first ?? "latch", dataOption.map { " --data \(shellWord($0))" } ?? "")
         lines += ["", "Try, in another terminal:"] + tries.map { "  \(shellWord(program)) \($0)\(data)" }
         lines.append("Then edit \(daemon.home.path): saving reloads it.")
     }

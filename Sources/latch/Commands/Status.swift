@@ -34,7 +34,9 @@ extension Command {
             Terminal.print("Overloaded: \(counted(shed, "event")) shed")
         }
         Terminal.print("\n" + columns([["DEVICE", "DRIVER", "STATUS", "STATE"]] + devices.map(row(forDevice:))))
-        let busy = rules.filter { $0["state"] != "idle" || $0["waits"].list?.isEmpty == false }
+        let busy = rules.filter {
+            $0["state"] != "idle" || $0["waits"].list?.contains(where: \.["until"].isKnown) == true
+        }
         if !busy.isEmpty {
             Terminal.print("\n" + columns([["RULE", "STATE", "WAITS"]] + busy.map { row(forRule: $0, in: zone) }))
         }

@@ -16,12 +16,12 @@ enum ServiceManager {
         if path[0] == UInt8(ascii: "@") { path[0] = 0 }
         address.sun_family = sa_family_t(AF_UNIX)
         withUnsafeMutableBytes(of: &address.sun_path) { $0.copyBytes(from: path) }
-        let descriptor = socket(AF_UNIX, Int32(SOCK_DGRAM.rawValue | SOCK_CLOEXEC.rawValue), 0)
+        let descriptor = socket(AF_UNIX, Int32(SOCK_DGRAM.rawValue | SOCK_CLOEXEC.rawValue | SOCK_NONBLOCK.rawValue), 0)
         defer { close(descriptor) }
         withUnsafePointer(to: &address) { pointer in
             pointer.withMemoryRebound(to: sockaddr.self, capacity: 1) { address in
                 let length = socklen_t(MemoryLayout<sa_family_t>.size + path.count)
-                _ = sendto(descriptor, message, message.utf8.count, Int32(MSG_DONTWAIT), address, length)
+                _ = sendto(descriptor, message, message.utf8.count, 0, address, length)
             }
         }
     }
