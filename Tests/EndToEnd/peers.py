@@ -26,6 +26,12 @@ class BrokerPeer(Process):
     def wait_until_heard(self, topic, payload):
         self.wait_for(lambda: payload in self.heard(topic), f"{payload} on {topic}")
 
+    def catch_up(self):
+        """Returns once it has heard all that the broker had."""
+        mark = str(len(self.heard("peer/mark")))
+        self.publish("peer/mark", mark)
+        self.wait_until_heard("peer/mark", mark)
+
 
 class IRCPerson:
     def __init__(self, server, nick, channel):
