@@ -40,10 +40,9 @@ final class Adviser: Sendable {
     }
 
     /// Closes the process's input, and hands it over to be waited for.
-    @discardableResult
     func stop() -> PluginProcess? {
         let process = state.withLock { $0.current.take() }?.process
-        process?.stop()
+        process?.stop(within: patience.exiting)
         return process
     }
 

@@ -12,6 +12,8 @@ struct Patience: Sendable {
     var starting = Duration.seconds(10)
     /// For an answer that takes no work: `ping`, `describe`, `predict` and the like.
     var answering = Duration.seconds(5)
+    /// For `latch plugin check` to see it exit.
+    var exiting = Duration.seconds(5)
     var betweenPings = Duration.seconds(10)
 }
 

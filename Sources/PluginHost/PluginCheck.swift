@@ -7,6 +7,7 @@ public enum PluginCheck {
     public static func run(path: String) async -> [String] { await run(path: path, patience: Patience()) }
 
     static func run(path: String, patience: Patience) async -> [String] {
+        guard !isFolder(path) else { return ["it is a folder; name the plugin's executable"] }
         let path = absolute(path)
         var folders = path.split(separator: "/").dropLast()
         if folders.last == "plugins" { folders.removeLast() }
@@ -25,7 +26,7 @@ public enum PluginCheck {
         guard let process else { return faults }
         await process.waitUntilEnded()
         guard let ending = process.ending, !ending.hasPrefix("the plugin exited with status 0") else { return faults }
-        return faults + ["it must exit with status 0 within 1s of the end of its input, but \(ending)"]
+        return faults + ["it must exit with status 0 when its input ends, but \(ending)"]
     }
 
     private static func conversationFaults(of plugin: Plugin) -> [String] {

@@ -20,7 +20,9 @@ final class PluginProcess: Sendable {
     /// What other threads leave for that one.
     fileprivate struct Mailbox {
         var unsent: [UInt8] = []
-        var (shouldStop, shouldKill) = (false, false)
+        /// Once it is to stop, how long it has before SIGTERM.
+        var grace: Duration?
+        var shouldKill = false
         /// An eventfd that wakes the thread. Nil once it has finished.
         var bell: Int32?
         var ending: String?
@@ -31,6 +33,8 @@ final class PluginProcess: Sendable {
 
     /// The most bytes that may wait for a plugin to read them.
     private static let queueLimit = 4 << 20
+    /// How long a plugin has after the end of its input, and again after SIGTERM.
+    static let grace = Duration.seconds(1)
 
     let peer: PluginPeer
     fileprivate let mailbox = Locked(Mailbox())
@@ -70,9 +74,9 @@ final class PluginProcess: Sendable {
     var ending: String? { mailbox.withLock { $0.ending } }
 
     /// Closes its input, and if that does not end it, sends SIGTERM and then SIGKILL.
-    func stop() { raise(\.shouldStop) }
+    func stop(within time: Duration = PluginProcess.grace) { leave { $0.grace = time } }
 
-    func kill() { raise(\.shouldKill) }
+    func kill() { leave { $0.shouldKill = true } }
 
     /// Not ended by cancellation, since it is what a cancelled task waits for.
     func waitUntilEnded() async {
@@ -81,9 +85,9 @@ final class PluginProcess: Sendable {
         }
     }
 
-    private func raise(_ flag: WritableKeyPath<Mailbox, Bool>) {
+    private func leave(_ note: (inout Mailbox) -> Void) {
         mailbox.withLock { mailbox in
-            mailbox[keyPath: flag] = true
+            note(&mailbox)
             mailbox.ring()
         }
     }
@@ -91,9 +95,6 @@ final class PluginProcess: Sendable {
 
 /// The work of a process's thread, which never waits for the plugin alone.
 private struct Streams {
-    /// How long a plugin has after the end of its input, and again after SIGTERM.
-    private static let grace = Duration.seconds(1)
-
     private let process: PluginProcess
     private let group: ProcessGroup
     private let bell: Int32
@@ -111,9 +112,9 @@ private struct Streams {
 
     mutating func serve() {
         while true {
-            let (shouldStop, shouldKill) = process.mailbox.withLock { ($0.shouldStop, $0.shouldKill) }
+            let (grace, shouldKill) = process.mailbox.withLock { ($0.grace, $0.shouldKill) }
             let isBlocked = signalsDue == nil && write()
-            if shouldStop || shouldKill || lines[group.output] == nil { closeInput() }
+            if grace != nil || shouldKill || lines[group.output] == nil { closeInput(allowing: grace) }
             if shouldKill { group.signal(SIGKILL) }
             if let due = signalsDue?.first, due.at <= .now {
                 signalsDue?.removeFirst()
@@ -176,10 +177,11 @@ private struct Streams {
         }
     }
 
-    private mutating func closeInput() {
+    private mutating func closeInput(allowing time: Duration? = nil) {
         guard signalsDue == nil else { return }
         close(group.input)
-        signalsDue = [(.now + Self.grace, SIGTERM), (.now + Self.grace * 2, SIGKILL)]
+        let first = ContinuousClock.now + (time ?? PluginProcess.grace)
+        signalsDue = [(first, SIGTERM), (first + PluginProcess.grace, SIGKILL)]
     }
 
     private mutating func finish(_ how: String) {

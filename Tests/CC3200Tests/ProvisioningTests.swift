@@ -47,9 +47,9 @@ extension Bench {
     @Test func aWrongKeyLeavesNothingBehind() async throws {
         let bench = try await Bench([:], board: [:])
         try await bench.tell("open_access_point", ["port": Value(bench.accessPoint), "wifi_key": "right key&"])
-        _ = try await bench.route(
-            "POST", "provision", ["ssid": "a", "key": "wrong key", "save": true, "timeout": "3s"])
-        #expect(try await bench.outcome()["message"].text?.hasPrefix("the board did not connect within 3s") == true)
+        _ = try await bench.route("POST", "provision", ["ssid": "a", "key": "wrong key", "save": true])
+        try await waitUntil("the form to be taken") { try await bench.status["state"] == "waiting" }
+        _ = try await bench.route("POST", "cancel")
         #expect(try await bench.tell("boot")["statuses"].list?.last == 400)
         #expect(try await bench.route("GET", "networks") == .json(["networks": []]))
     }

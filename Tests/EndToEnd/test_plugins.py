@@ -112,3 +112,8 @@ def test_the_plugin_in_the_docs_works(tmp_path, latch, daemon):
     running = daemon(write(tmp_path / "porch/home.yaml", "devices: {door: {driver: bell}}").parent)
     running.cli("send", "door.ring")
     running.wait_for(lambda: "ding dong" in running.log, "the plugin's log")
+
+
+def test_the_example_home_passes_its_checks_and_tests(latch):
+    latch("check", ROOT / "examples/plugins", "--strict")
+    latch("test", ROOT / "examples/plugins")

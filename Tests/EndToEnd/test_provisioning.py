@@ -58,6 +58,9 @@ def test_boards_are_provisioned_used_reset_and_removed(home):
     home.kill()
     home.start()
     home.wait_for(lambda: "not connected" in home.cli("status").stdout, "the board's port to open")
+    kept = json.loads(home.cli("cc3200", "show", "desk", "--json").stdout)
+    assert [kept[key] for key in ("name", "model", "owner")] == [shown[key] for key in ("name", "model", "owner")]
+    assert kept["last_seen"]
     desk.press()
     home.wait_for(lambda: "needs a reset" in home.cli("status").stdout, "the advice to reset it")
     for board in (desk, shelf):

@@ -132,6 +132,21 @@ private struct Stereo {
         try await waitUntil("the position") {
             try await stereo.call("playback.get_time_position").number ?? 0 >= 120_000
         }
+
+        try await stereo.send("pause")
+        try await stereo.send("snapshot")
+        try await stereo.send("play", ["playlist": "Morning mix", "shuffle": true])
+        #expect(try await stereo.call("tracklist.get_length") == 3)
+        #expect(try await stereo.call("tracklist.index") == 0)
+        #expect(try await stereo.send("restore") == ["track_started Song 3dgB", "playback_changed paused"])
+        #expect(try await stereo.call("playback.get_state") == "paused")
+
+        // Another client's stop ends the track once, whatever Mopidy says of it afterwards.
+        let stopped = stereo.harness.events.count
+        try await stereo.call("playback.stop")
+        try await stereo.harness.event("track_ended", after: stopped)
+        try await stereo.send("play")
+        #expect(stereo.harness.events.dropFirst(stopped).filter { $0.name == "track_ended" }.map(\.isEcho) == [false])
     }
 
     private func aTrackThatNeverStartsIsAFailure(on server: TestServer) async throws {

@@ -24,13 +24,24 @@ import Testing
         ("if unknown != \"ping\"", "if False", "a request of unknown type"),
         ("for text in", "print('starting')\nfor text in", "a line of standard output is not JSON"),
         ("for text in", "write({'type': 'event'})\nfor text in", "it sent 'event' before 'start'"),
-        ("for text in", "import atexit; atexit.register(time.sleep, 600)\nfor text in", "it must exit with status 0"),
         ("settings[\"hub\"]", "settings[\"hob\"]", "describe: the plugin exited with status 1: KeyError: 'hob'"),
     ])
     func saysWhatIsWrong(old: String, new: String, fault: String) async throws {
         let home = try PluginHome()
         let faults = await PluginCheck.run(path: try home.installUnruly([old: new]), patience: .generous)
         #expect(faults.first?.hasPrefix(fault) == true, "\(faults)")
+    }
+
+    @Test func aPluginMustEndWithItsInput() async throws {
+        let home = try PluginHome()
+        let path = try home.installUnruly([
+            "for text in": "import atexit; atexit.register(time.sleep, 600)\nfor text in"
+        ])
+        var patience = Patience.generous
+        patience.exiting = .milliseconds(100)
+        let faults = await PluginCheck.run(path: path, patience: patience)
+        #expect(faults.count == 1 && faults[0].hasPrefix("it must exit with status 0 when its input ends"), "\(faults)")
+        #expect(await PluginCheck.run(path: home.folder.path) == ["it is a folder; name the plugin's executable"])
     }
 
     @Test func silenceSuggestsFlushing() async throws {

@@ -44,7 +44,7 @@ struct PluginHome {
 }
 
 extension Patience {
-    static let generous = Patience(starting: .seconds(60), answering: .seconds(60))
+    static let generous = Patience(starting: .seconds(60), answering: .seconds(60), exiting: .seconds(60))
     static let short = Patience(starting: .seconds(60), answering: .seconds(2))
 }
 

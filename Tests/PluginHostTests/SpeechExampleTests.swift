@@ -7,7 +7,8 @@ import Testing
 @MainActor @Suite struct SpeechExampleTests {
     @Test func textIsSpokenAndNeverObeyed() async throws {
         let folder = try TemporaryFolder()
-        let driver = try #require(PluginFolder.discover(in: projectRoot + "/examples/plugins").drivers.last)
+        let driver = try #require(
+            PluginFolder.discover(in: projectRoot + "/examples/plugins").drivers.first { $0.name == "speech" })
         let (sound, stray) = (folder.path + "/said.wav", folder.path + "/stray")
         let harness = try DriverHarness(driver, devices: [Device(name: "voice", settings: ["file": .text(sound)])])
         try await harness.waitUntil("voice", isOnline: true)

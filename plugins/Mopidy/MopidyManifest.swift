@@ -11,8 +11,10 @@ extension MopidyDriver {
         name: "mopidy",
         summary: "A Mopidy music server, version 3 or 4.",
         settings: [
-            Field("url", .text, help: "The address of Mopidy's web server.", initial: "http://localhost:6680"),
-            Field("ca_file", .text, help: "The authorities to trust for an https address, in place of the system's."),
+            Field(
+                "url", .text, help: "The address of Mopidy's web server.", initial: "http://localhost:6680",
+                secret: true),
+            Field.caFile,
             Field(
                 "start_timeout", .duration, help: "How long a track may take to start before the play has failed.",
                 initial: .duration(.seconds(10))),

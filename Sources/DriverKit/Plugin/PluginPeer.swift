@@ -55,10 +55,14 @@ package final class PluginPeer: Sendable {
     package func request(_ type: String, _ body: Fields = [:], within limit: Duration) async throws(RequestFailure)
         -> Value
     {
-        let (outcomes, continuation) = AsyncStream<Outcome>.makeStream()
-        let id = begin(type, body) { continuation.yield($0) }
-        let outcome = try? await withDeadline(limit) { await outcomes.first { _ in true } }
-        if let outcome { return try outcome.get() }
+        let (outcome, done) = (Locked<Outcome?>(nil), Wakeup())
+        let id = begin(type, body) { result in
+            outcome.withLock { $0 = result }
+            done.raise()
+        }
+        try? await done.wait(atMost: limit)
+        // An answer counts even if the time has passed too, since then it is this side that was slow.
+        if let outcome = outcome.value { return try outcome.get() }
         throw abandon(id, type, after: limit)
     }
 
