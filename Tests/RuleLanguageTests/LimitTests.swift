@@ -1,4 +1,6 @@
 import DriverKit
+import Foundation
+import TestSupport
 import Testing
 
 @testable import RuleLanguage
@@ -72,4 +74,34 @@ func anExpressionNestsSixtyFourDeep(open: String, close: String) {
     #expect(
         messages("scripts: {s: {do: [{let: {a0: 1, b0: 1}}, \(steps.joined()) {if: '[a60, b60] == []', then: []}]}}")
             == [])
+}
+
+@Test func durationsHaveBothEnds() {
+    check(limit: 36_525, named: "must be a duration") { "rules: {name: a, when: {every: \($0)d}, then: []}" }
+    check(limit: -100, named: "at least 100ms") { "rules: {name: a, when: {every: \(-$0)ms}, then: []}" }
+}
+
+@Test func aValueHoldsAMebibyte() {
+    check(limit: 1 << 20, named: "1 MiB") { "values: {a: \(repeated("x", $0))}" }
+    check(limit: 56, named: "56 levels") { "values: {a: \(repeated("[", $0))\(repeated("]", $0))}" }
+}
+
+@Test func copiesOfRulesComeToAMillionNodes() {
+    // The copies are counted before they are read, so a faulty description is a cheap way to make the rule heavy.
+    func isRefused(nodes: Int) -> Bool {
+        let items = (1...100).map(String.init).joined(separator: ",")
+        let rule =
+            "name: a, for_each: [\(items)], when: {every: 1h}, then: [], description: [\(repeated("1,", nodes - 12))]"
+        return messages("rules: {\(rule)}").contains { $0.includes("1,000,000 nodes") }
+    }
+    #expect(!isRefused(nodes: 10_000) && isRefused(nodes: 10_001))
+}
+
+@Test func aHomeHasTenThousandFilesAndFolders() throws {
+    let folder = try TemporaryFolder()
+    let first = try folder.write("0.yaml", "")
+    for number in 1..<9999 { try #require(link(first, "\(folder.path)/\(number).yaml") == 0) }
+    #expect(try HomeFiles.read(folder.path).count == 9999)
+    try folder.write("last.yaml", "")
+    #expect(throws: HomeFileError.self) { try HomeFiles.read(folder.path) }
 }

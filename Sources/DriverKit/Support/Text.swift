@@ -8,6 +8,8 @@ extension StringProtocol {
 
     /// Whether this is letters, digits and `_`, not starting with a digit: the form of every name in a home.
     public var isName: Bool {
+        // Unicode's tables are slow, and most names need none.
+        if utf8.allSatisfy({ ($0 | 32) &- 97 < 26 || $0 &- 48 < 10 || $0 == 95 }) { return utf8.first ?? 0 > 57 }
         guard let first, !first.isNumber else { return false }
         return allSatisfy { $0 == "_" || $0.isLetter || ($0.isASCII && $0.isNumber) }
     }

@@ -27,7 +27,7 @@ struct Lexer {
     var position: Int
 
     mutating func next() throws(ExpressionFault) -> Token {
-        while position < scalars.count, scalars[position].properties.isWhitespace { position += 1 }
+        skip { $0 == " " || (!$0.isNamePart && $0.properties.isWhitespace) }
         let start = position
         let kind: Token.Kind
         if position == scalars.count {
@@ -54,7 +54,7 @@ struct Lexer {
         while position < scalars.count, matches(scalars[position]) { position += 1 }
     }
 
-    private func text(from start: Int) -> String { String(String.UnicodeScalarView(scalars[start..<position])) }
+    private func text(from start: Int) -> String { String(scalars: scalars[start..<position]) }
 
     private mutating func numeral() throws(ExpressionFault) -> Value {
         let start = position

@@ -52,7 +52,7 @@ struct Parser {
         while position < scalars.count {
             let open = (position..<scalars.count).first { scalars[$0...].starts(with: ["{", "{"]) } ?? scalars.count
             if open > position {
-                let piece = String(String.UnicodeScalarView(scalars[position..<open]))
+                let piece = String(scalars: scalars[position..<open])
                 parts.append(Syntax(.literal(.text(piece)), range: position..<open))
                 // A block scalar ends in a line break that nobody means as text.
                 hasText = hasText || piece != "\n" || open < scalars.count
@@ -89,7 +89,7 @@ struct Parser {
     }
 
     private func unexpected(_ wanted: String, after syntax: Syntax? = nil) -> ExpressionFault {
-        let word = String(String.UnicodeScalarView(lexer.scalars[token.range]))
+        let word = String(scalars: lexer.scalars[token.range])
         var fix = token.kind == .end ? "add what is missing" : nil
         if case .name = token.kind {
             if Duration("1" + word) != nil {
@@ -182,7 +182,7 @@ struct Parser {
         while true {
             if try take(".") {
                 let range = token.range
-                let name = String(String.UnicodeScalarView(lexer.scalars[range]))
+                let name = String(scalars: lexer.scalars[range])
                 guard name.isName else { throw unexpected("a field's name") }
                 try advance()
                 syntax = try node(.member(name, nameRange: range), [syntax], from: start)

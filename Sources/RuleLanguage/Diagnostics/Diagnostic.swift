@@ -45,10 +45,10 @@ public struct Diagnostic: Sendable, Hashable, CustomStringConvertible {
         if scalars.count > 160 { scalars = scalars[..<160] + ["…"] }
         let number = String(position.line)
         let marks = "^" + String(repeating: "~", count: max(0, min(length, scalars.count - start) - 1))
-        let indent = String(repeating: " ", count: String(String.UnicodeScalarView(scalars[..<start])).count)
+        let indent = String(repeating: " ", count: String(scalars: scalars[..<start]).count)
         return """
             \(head)
-             \(number) | \(String(String.UnicodeScalarView(scalars)))
+             \(number) | \(String(scalars: scalars))
              \(String(repeating: " ", count: number.count)) | \(indent)\(paint(marks, tint))\(fix.map { " \($0)" } ?? "")
             """
     }

@@ -60,7 +60,7 @@ final class Report {
                 severity, at: position, length: length,
                 message: diagnostics.count == Self.limit
                     ? "more than \(Self.limit) faults; the rest are not shown" : message.printable,
-                fix: fix?.printable, sourceLine: String(String.UnicodeScalarView(line))))
+                fix: fix?.printable, sourceLine: String(scalars: line)))
     }
 
     /// In the order of the files and of their lines, with secrets masked.

@@ -24,7 +24,7 @@ struct SecretMask {
         }
         for range in hidden { for index in range.clamped(to: line.indices) { line[index] = "*" } }
         var masked = diagnostic
-        masked.sourceLine = String(String.UnicodeScalarView(line))
+        masked.sourceLine = String(scalars: line)
         return masked
     }
 
@@ -36,7 +36,7 @@ struct SecretMask {
             return (address[..<at].firstIndex(of: ":").map { $0 + 1 } ?? colon + 3)..<at
         }
         let word = line[..<colon].reversed().drop { "\"' ".unicodeScalars.contains($0) }.prefix(while: \.isNamePart)
-        let key = String(String.UnicodeScalarView(word.reversed())).lowercased()
+        let key = String(scalars: word.reversed()).lowercased()
         guard !key.isEmpty,
             keys.contains(where: key.hasSuffix) || keys.closest(to: key).map({ $0.count - key.count < 2 }) == true
         else { return nil }

@@ -15,13 +15,17 @@ struct Members {
             report.error(node, "\(owner()) must be a map", fix: keys.first.map { "write it as {\($0): …}" })
             return
         }
-        for (key, value) in node.entries {
+        let written = node.entries
+        var absent: [String]?
+        entries.reserveCapacity(written.count)
+        for (key, value) in written {
             let name = key.text
             if keys.contains(name) {
                 entries.append((name, key, value))
                 continue
             }
-            let near = report.errorCount > Report.limit ? nil : keys.filter { node[$0] == nil }.closest(to: name)
+            if absent == nil { absent = keys.filter { node[$0] == nil } }
+            let near = report.errorCount > Report.limit ? nil : absent?.closest(to: name)
             let isGlued = value.isBlank && name.includes(":")
             guard !isGlued else {
                 report.error(key, "YAML reads this key and its value as one word", fix: "put a space after the colon")

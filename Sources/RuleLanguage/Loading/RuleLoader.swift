@@ -98,7 +98,7 @@ struct RuleLoader {
             }
             return []
         }
-        copied += values.count * rule.weight
+        copied += values.count * (rule.weight - node.weight)
         guard copied <= Self.copyLimit else {
             report.error(
                 node, "the copies of rules come to more than the limit of 1,000,000 nodes",

@@ -1,4 +1,19 @@
 extension String {
+    /// Several times faster than going through `UnicodeScalarView`, which counts for the lexer.
+    init(scalars: some Collection<Unicode.Scalar>) {
+        let size = scalars.reduce(0) { $0 + UTF8.width($1) }
+        self.init(unsafeUninitializedCapacity: size) { buffer in
+            var end = 0
+            for scalar in scalars {
+                UTF8.encode(scalar) { byte in
+                    buffer[end] = byte
+                    end += 1
+                }
+            }
+            return end
+        }
+    }
+
     /// The pieces between occurrences of `separator`, at most `limit` of them. It takes linear time whatever the
     /// two texts are (Knuth-Morris-Pratt), since both may come from a device.
     func pieces(around separator: String, limit: Int = .max) -> [String] {

@@ -12,10 +12,11 @@ extension Warnings {
         var budget = 200_000
         let edges = rules.indices.map { index -> [Int] in
             var woken: [Int] = []
-            for event in events(causedBy: rules[index].rule, heardFrom: { listeners[$0] != nil }) {
-                let candidates = listeners[event.from, default: []].prefix(budget)
-                budget -= candidates.count
-                woken += candidates.filter { wakes(rules[$0].rule, event, isOwn: $0 == index) }
+            for event in events(causedBy: rules[index].rule, heardFrom: { budget > 0 && listeners[$0] != nil }) {
+                for other in listeners[event.from, default: []] where budget > 0 {
+                    budget -= 1 + rules[other].rule.triggerCount / 8
+                    if wakes(rules[other].rule, event, isOwn: other == index) { woken.append(other) }
+                }
             }
             return woken
         }
@@ -99,6 +100,8 @@ extension Warnings {
 }
 
 extension Rule {
+    fileprivate var triggerCount: Int { if case .when(let clause) = kind { clause.triggers.count } else { 0 } }
+
     /// The devices whose events can start it at once, again and again.
     fileprivate var immediateSources: [String] {
         switch kind {

@@ -21,14 +21,17 @@ extension Warnings {
 
     func checkOpposites() {
         var answers: [Cause: [Answer]] = [:]
-        for (index, (rule, node)) in rules.enumerated() {
+        // Large groups on both sides multiply; past this much work the rest goes without the warning.
+        var budget = 50_000
+        for (index, (rule, node)) in rules.enumerated() where budget > 0 {
             guard case .when(let clause) = rule.kind else { continue }
             for case .send(let send) in rule.steps.prefix(while: { !$0.waits }) {
                 for trigger in clause.triggers.prefix(100) {
                     let answer = Answer(
                         rule: index, send: send, conditions: [trigger.filter, clause.condition].compactMap { $0 })
-                    for target in send.devices.prefix(100) {
+                    for target in send.devices.prefix(100) where budget > 0 {
                         let cause = Cause(trigger: trigger.summary, target: target)
+                        budget -= min(20, answers[cause]?.count ?? 0)
                         // Looking back at a few keeps this linear when very many rules share an event.
                         if let other = answers[cause]?.suffix(20).first(where: { clash($0, answer, at: target) }) {
                             let first = rules[other.rule].rule
@@ -46,8 +49,12 @@ extension Warnings {
 
     /// Rules with different conditions are taken to exclude one another.
     private func clash(_ first: Answer, _ second: Answer, at target: String) -> Bool {
+        guard first.rule != second.rule, areOpposite(first, second, at: target) else { return false }
         let (left, right) = (Set(first.conditions.map(\.shape)), Set(second.conditions.map(\.shape)))
-        guard first.rule != second.rule, left.isSubset(of: right) || right.isSubset(of: left) else { return false }
+        return left.isSubset(of: right) || right.isSubset(of: left)
+    }
+
+    private func areOpposite(_ first: Answer, _ second: Answer, at target: String) -> Bool {
         guard first.send.message == second.send.message else {
             return Self.oppositeVerbs.contains([first.send.message, second.send.message])
         }

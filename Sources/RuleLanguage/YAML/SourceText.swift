@@ -42,7 +42,7 @@ final class SourceText {
     }
 
     /// What follows a mark on its line.
-    func rest(after mark: Mark) -> String { String(String.UnicodeScalarView(line(mark.line).dropFirst(mark.column))) }
+    func rest(after mark: Mark) -> String { String(scalars: line(mark.line).dropFirst(mark.column)) }
 
     func position(of mark: Mark) -> SourcePosition {
         SourcePosition(file: path, line: mark.line + 1, column: mark.column + 1)
@@ -60,9 +60,9 @@ final class SourceText {
         return starts.dropFirst(mark.column).first ?? lines[mark.line].upperBound
     }
 
-    func replacing(line number: Int, with text: some Sequence<Unicode.Scalar>) -> SourceText {
+    func replacing(line number: Int, with text: [Unicode.Scalar]) -> SourceText {
         var edited = bytes
-        edited.replaceSubrange(lines[number], with: String(String.UnicodeScalarView(text)).utf8)
+        edited.replaceSubrange(lines[number], with: String(scalars: text).utf8)
         return SourceText(path: path, bytes: edited)
     }
 

@@ -167,7 +167,7 @@ struct SyntaxRepair {
         guard error.mark.line == number,
             let start = LineScan(line).values.last(where: { $0 <= error.mark.column && $0 < line.count })
         else { return nil }
-        let value = String(String.UnicodeScalarView(line[start...]))
+        let value = String(scalars: line[start...])
         if error.problem.includes("escape") {
             let fix = "use single quotes around the value, or double each backslash"
             return guess(number, cutAt: start, "between double quotes, YAML gives a backslash a meaning", fix: fix)
