@@ -5,11 +5,11 @@ import csv
 import http.client
 import socket
 import ssl
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import is_listening, write
+from self_signed import make_certificate
 from webclient import Client
 
 HOME = """\
@@ -172,16 +172,14 @@ def test_slow_requests_delay_no_rule_and_get_a_408(home, admin):
 
 
 def test_https(daemon, tmp_path):
-    folder = write(tmp_path / "home/home.yaml", "home: {tls: {certificate: site.pem, key: site.key}}").parent
+    folder = write(tmp_path / "home/home.yaml", "home: {tls: {certificate: certificate.pem, key: key.pem}}").parent
     home = daemon(folder, started=False)
     home.spawn()
-    assert home.process.wait(30) == 1 and "site.pem" in home.log
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=home.example -keyout site.key -out site.pem"
-    subprocess.run(command.split(), cwd=folder, capture_output=True, check=True)
+    assert home.process.wait(30) == 1 and "certificate.pem" in home.log
+    certificate, _ = make_certificate(folder)
     home.spawn()
     home.wait_for(lambda: is_listening(home.port) and "https://" in home.log)
-    trust = ssl.create_default_context(cafile=folder / "site.pem")
-    trust.check_hostname = False
+    trust = ssl.create_default_context(cafile=certificate)
     with contextlib.closing(http.client.HTTPSConnection("127.0.0.1", home.port, context=trust)) as connection:
         connection.request("DELETE", "/api/v1/session")
         assert connection.getresponse().headers["Set-Cookie"].endswith("; Secure")
