@@ -18,6 +18,7 @@ struct Committer {
     private(set) var lostRecords = 0
 
     private var records = JSONWriter()
+    private var lastRecorded: Instant?
     private var state = JSONWriter()
     /// When a commit is due, in `SystemClock.elapsed`; nil if there is nothing to store.
     private(set) var due: Int64?
@@ -31,20 +32,20 @@ struct Committer {
     /// The state has been rebuilt, so changes are not enough.
     mutating func requireSnapshot() { needsSnapshot = true }
 
-    mutating func add(_ record: Record) {
-        guard fault == nil || records.bytes.count < Self.backlogLimit else {
-            lostRecords += 1
+    mutating func add(_ batch: [Record]) {
+        guard fault == nil || records.count < Self.backlogLimit else {
+            lostRecords += batch.count
             return
         }
-        record.write(to: &records)
-        records.endLine()
+        batch.write(to: &records, after: records.isEmpty ? nil : lastRecorded)
+        lastRecorded = batch.last?.at ?? lastRecorded
     }
 
     /// Brings `due` forward for what the engine has changed.
     mutating func plan(for urgency: Urgency) {
-        guard fault == nil, urgency > .none || !records.bytes.isEmpty else { return }
+        guard fault == nil, urgency > .none || !records.isEmpty else { return }
         let now = SystemClock.elapsed
-        if records.bytes.count > 1 << 18 {
+        if records.count > 1 << 18 {
             due = now
         } else if urgency >= .prompt {
             due = min(due ?? .max, now + Self.promptDelay)
@@ -58,7 +59,7 @@ struct Committer {
     /// - Returns: Whether everything is stored.
     mutating func commit(_ engine: inout Engine) -> Bool {
         if fault != nil, let due, SystemClock.elapsed < due { return false }
-        guard engine.urgency > .none || !records.bytes.isEmpty || needsSnapshot else { return true }
+        guard engine.urgency > .none || !records.isEmpty || needsSnapshot else { return true }
         needsSync = needsSync || engine.urgency == .synced
         if engine.urgency < .prompt { _ = readingAllowance.take() }
         state.reset()

@@ -9,6 +9,19 @@ public struct Counters: Sendable {
     public var delivered = 0
     public var failed = 0
     public var problems = 0
+
+    mutating func count(_ records: [Record]) {
+        for index in records.indices {
+            switch records[index].kind {
+            case .event: events += 1
+            case .fired: fired += 1
+            case .delivered: delivered += 1
+            case .failed: failed += 1
+            case .problem: problems += 1
+            default: break
+            }
+        }
+    }
 }
 
 /// The engine's thread: takes inputs in batches, commits, and only then hands messages to the drivers.
@@ -121,15 +134,13 @@ final class EngineLoop: @unchecked Sendable {
         engine.takeEffects(into: &effects)
         noteShedding()
         if !redactor.isEmpty { effects.records = effects.records.map(redactor.redact) }
-        for record in effects.records { committer.add(record) }
+        committer.add(effects.records)
         committer.plan(for: engine.urgency)
         let isDue = committer.due.map { $0 <= SystemClock.elapsed } == true
         if isDue || !effects.dispatches.isEmpty || !afterCommit.isEmpty { dispatch(isStored: commit()) }
 
-        for record in effects.records {
-            count(record)
-            recordLogger.write(record)
-        }
+        counters.count(effects.records)
+        recordLogger.write(effects.records)
         if !effects.records.isEmpty { for observer in observers.values { observer(effects.records) } }
         let replies = afterCommit
         afterCommit = []
@@ -145,7 +156,7 @@ final class EngineLoop: @unchecked Sendable {
             let text =
                 "cannot store anything (\(fault)); until that is mended, only messages that switch off or clean up go out"
             effects.records.append(Record(at: clock.now, .problem(text)))
-            committer.add(Record(at: clock.now, .problem(text)))
+            committer.add(Array(effects.records.suffix(1)))
         } else if isStored, before != nil {
             log.write(.info, "storage works again")
         }
@@ -176,16 +187,5 @@ final class EngineLoop: @unchecked Sendable {
             effects.records.append(Record(at: clock.now, .problem(text)))
         }
         shedReported = (shed, now)
-    }
-
-    private func count(_ record: Record) {
-        switch record.kind {
-        case .event: counters.events += 1
-        case .fired: counters.fired += 1
-        case .delivered: counters.delivered += 1
-        case .failed: counters.failed += 1
-        case .problem: counters.problems += 1
-        default: break
-        }
     }
 }

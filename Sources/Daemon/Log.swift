@@ -18,7 +18,7 @@ public final class Log: Sendable {
 
     private let state = Locked(State())
     private let queue = DispatchQueue(label: "latch.log")
-    private let isVerbose: Bool
+    let isVerbose: Bool
     /// systemd's journal adds its own times.
     private let showsTime = getenv("JOURNAL_STREAM") == nil
 
@@ -79,21 +79,27 @@ struct RecordLogger {
 
     init(_ log: Log) { self.log = log }
 
-    mutating func write(_ record: Record) {
-        var level = LogLevel.debug
+    mutating func write(_ records: [Record]) {
+        for index in records.indices {
+            let level = level(of: records[index])
+            guard level != .debug || log.isVerbose else { continue }
+            log.write(level, (records[index].rule.map { "\($0): " } ?? "") + records[index].text)
+        }
+    }
+
+    private mutating func level(of record: Record) -> LogLevel {
         switch record.kind {
         case .delivered(let envelope, _):
             if !lastFailure.isEmpty { lastFailure[envelope.device] = nil }
-            level = .info
+            return .info
         case .attemptFailed(let envelope, let error) where error.kind != .refused:
-            if lastFailure.updateValue(error.reason, forKey: envelope.device) != error.reason { level = .warning }
-        case .event(let event, _) where event.name == Event.offline: level = .warning
-        case .event(let event, _) where event.name == Event.online: level = .info
-        case .fired where record.run == nil, .clockJumped, .skipped(.missed, _): level = .warning
-        case .failed, .problem, .ended(.failed, _): level = .error
-        case .dropped, .ended(.edited, _), .command(.enable): level = .info
-        default: break
+            return lastFailure.updateValue(error.reason, forKey: envelope.device) == error.reason ? .debug : .warning
+        case .event(let event, _):
+            return event.name == Event.offline ? .warning : event.name == Event.online ? .info : .debug
+        case .fired where record.run == nil, .clockJumped, .skipped(.missed, _): return .warning
+        case .failed, .problem, .ended(.failed, _): return .error
+        case .dropped, .ended(.edited, _), .command(.enable): return .info
+        default: return .debug
         }
-        log.write(level, (record.rule.map { "\($0): " } ?? "") + record.text)
     }
 }

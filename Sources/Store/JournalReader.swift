@@ -127,10 +127,11 @@ public struct JournalReader: Sendable {
     }
 
     private static func entries(_ row: (id: Int64, text: [UInt8])) -> [Entry] {
-        row.text.split(separator: UInt8(ascii: "\n")).compactMap { line in
-            guard let value = try? Value(trustedJSON: Array(line)), let record = Record(saved: value) else {
-                return nil
-            }
+        var time: Instant?
+        return row.text.split(separator: UInt8(ascii: "\n")).compactMap { line in
+            guard let value = try? Value(trustedJSON: Array(line)), let record = Record(saved: value, after: time)
+            else { return nil }
+            time = record.at
             return (row.id - Int64(row.text.count - line.endIndex - 1), record)
         }
     }

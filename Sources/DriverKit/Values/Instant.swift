@@ -38,8 +38,6 @@ public struct Instant: Sendable, Hashable, Comparable {
 extension Instant: CustomStringConvertible {
     /// ISO 8601 in UTC, with milliseconds only if there are any.
     public var description: String {
-        var writer = JSONWriter()
-        writer.writeDigits(of: self)
-        return writer.text
+        String(decoding: Value.instant(self).jsonBytes.dropFirst().dropLast(), as: UTF8.self)
     }
 }

@@ -1,37 +1,42 @@
 /// Builds JSON in a byte buffer, for output that is written too often to go through `Value` first.
 public struct JSONWriter: Sendable {
-    public private(set) var bytes: [UInt8] = []
     /// Whether a space follows each colon and comma, as in output that people read.
     public let spaced: Bool
+    /// How many bytes have been written.
+    public private(set) var count = 0
+    /// Longer than `count`, so that a token costs one check for room and not one for each byte.
+    private var storage: [UInt8] = []
     private var needsComma = false
 
     public init(spaced: Bool = false) { self.spaced = spaced }
 
-    public var text: String { String(decoding: bytes, as: UTF8.self) }
+    public var bytes: [UInt8] { Array(storage[..<count]) }
+    public var text: String { String(decoding: storage[..<count], as: UTF8.self) }
+    public var isEmpty: Bool { count == 0 }
 
     public mutating func reset() {
-        bytes.removeAll(keepingCapacity: bytes.capacity <= 1 << 18)
-        needsComma = false
+        if storage.count > 1 << 19 { storage = [] }
+        (count, needsComma) = (0, false)
     }
 
-    public mutating func beginObject() { open("{") }
+    public mutating func beginObject() { token(size: 1, opens: true) { $0.put("{") } }
     public mutating func endObject() { close("}") }
-    public mutating func beginList() { open("[") }
+    public mutating func beginList() { token(size: 1, opens: true) { $0.put("[") } }
     public mutating func endList() { close("]") }
 
     /// Ends one line of JSON Lines.
     public mutating func endLine() {
-        put("\n")
+        close("\n")
         needsComma = false
     }
 
     /// Starts a member; its value is the next thing written. The name must need no escapes.
     public mutating func key(_ name: StaticString) {
-        separate()
-        put("\"")
-        bytes.append(contentsOf: UnsafeBufferPointer(start: name.utf8Start, count: name.utf8CodeUnitCount))
-        put("\"")
-        endKey()
+        token(size: name.utf8CodeUnitCount + 4, opens: true) { [spaced] cursor in
+            cursor.put("\"")
+            cursor.put(word: name)
+            cursor.put(word: spaced ? "\": " : "\":")
+        }
     }
 
     public mutating func member(_ name: StaticString, _ value: Value) {
@@ -46,8 +51,7 @@ public struct JSONWriter: Sendable {
 
     public mutating func member(_ name: StaticString, integer: Int64) {
         key(name)
-        separate()
-        writeDigits(of: integer)
+        token(size: 20) { $0.put(digits: integer) }
     }
 
     /// Durations, times and instants are written as text, and unknown as `null`.
@@ -57,138 +61,141 @@ public struct JSONWriter: Sendable {
         case .duration, .time: write(text: value.description)
         case .list(let values):
             beginList()
-            for value in values { write(value) }
+            for index in values.indices { write(values[index]) }
             endList()
         case .map(let fields):
             beginObject()
-            for (name, value) in fields {
-                write(text: name)
-                endKey()
-                write(value)
+            for index in fields.indices {
+                write(text: fields.entries[index].name, isKey: true)
+                write(fields.entries[index].value)
             }
             endObject()
-        case .instant(let instant):
-            separate()
-            put("\"")
-            writeDigits(of: instant)
-            put("\"")
+        case .instant(let instant): token(size: 48) { $0.put(CivilTime(instant)) }
         case .number(let number) where number.isFinite:
-            separate()
             if abs(number) < 1e18, let whole = Int64(exactly: number) {
-                writeDigits(of: whole)
-            } else {
-                var text = number.description
-                text.withUTF8 { bytes.append(contentsOf: $0) }
+                return token(size: 20) { $0.put(digits: whole) }
             }
-        case .bool(let flag): writeWord(flag ? "true" : "false")
-        case .unknown, .number: writeWord("null")
+            var text = number.description
+            text.withUTF8 { digits in token(size: digits.count) { $0.put(bytes: digits) } }
+        case .bool(let flag): token(size: 5) { $0.put(word: flag ? "true" : "false") }
+        case .unknown, .number: token(size: 4) { $0.put(word: "null") }
         }
     }
 
-    public mutating func write(text: String) {
-        separate()
-        put("\"")
+    public mutating func write(text: String) { write(text: text, isKey: false) }
+
+    private mutating func write(text: String, isKey: Bool) {
         var text = text
         text.withUTF8 { source in
-            guard source.contains(where: Self.needsEscape) else { return bytes.append(contentsOf: source) }
-            for byte in source { writeEscaped(byte) }
+            let escapes = source.count <= 256 ? source.count : source.count(where: Cursor.needsEscape)
+            token(size: source.count + 5 * escapes + 4, opens: isKey) { [spaced] cursor in
+                cursor.put("\"")
+                for byte in source {
+                    // jansson could not read a key with a NUL back.
+                    if Cursor.needsEscape(byte) {
+                        cursor.put(escaping: isKey && byte == 0 ? 0x1A : byte)
+                    } else {
+                        cursor.put(byte: byte)
+                    }
+                }
+                cursor.put("\"")
+                if isKey { cursor.put(word: spaced ? ": " : ":") }
+            }
         }
-        put("\"")
-    }
-
-    mutating func writeDigits(of instant: Instant) {
-        let time = CivilTime(instant)
-        if (0..<1000).contains(time.year) {
-            bytes += time.year.padded(to: 4).utf8
-        } else {
-            writeDigits(of: Int64(time.year))
-        }
-        writePair(time.month, after: "-")
-        writePair(time.day, after: "-")
-        writePair(time.hour, after: "T")
-        writePair(time.minute, after: ":")
-        writePair(time.second, after: ":")
-        if time.millisecond != 0 {
-            writePair(time.millisecond / 10, after: ".")
-            bytes.append(UInt8(48 + time.millisecond % 10))
-        }
-        put("Z")
-    }
-
-    private static func needsEscape(_ byte: UInt8) -> Bool {
-        byte < 0x20 || byte == 0x22 || byte == 0x5C || byte == 0x7F
-    }
-
-    private mutating func writeEscaped(_ byte: UInt8) {
-        switch byte {
-        case 0x22, 0x5C: bytes += [0x5C, byte]
-        case 0x0A: bytes += "\\n".utf8
-        case 0x0D: bytes += "\\r".utf8
-        case 0x09: bytes += "\\t".utf8
-        case ..<0x20, 0x7F: bytes += "\\u00\([byte].hex)".utf8
-        default: bytes.append(byte)
-        }
-    }
-
-    private mutating func writePair(_ number: Int, after mark: Unicode.Scalar) {
-        put(mark)
-        bytes.append(UInt8(48 + number / 10))
-        bytes.append(UInt8(48 + number % 10))
-    }
-
-    private mutating func writeDigits(of number: Int64) {
-        if number < 0 { put("-") }
-        withUnsafeTemporaryAllocation(of: UInt8.self, capacity: 20) { digits in
-            var (left, start) = (number.magnitude, digits.count)
-            repeat {
-                start -= 1
-                digits[start] = UInt8(48 + left % 10)
-                left /= 10
-            } while left > 0
-            bytes.append(contentsOf: UnsafeBufferPointer(rebasing: digits[start...]))
-        }
-    }
-
-    private mutating func writeWord(_ word: StaticString) {
-        separate()
-        bytes.append(contentsOf: UnsafeBufferPointer(start: word.utf8Start, count: word.utf8CodeUnitCount))
-    }
-
-    private mutating func open(_ mark: Unicode.Scalar) {
-        separate()
-        put(mark)
-        needsComma = false
     }
 
     private mutating func close(_ mark: Unicode.Scalar) {
-        put(mark)
-        needsComma = true
-    }
-
-    private mutating func endKey() {
-        put(":")
-        if spaced { put(" ") }
         needsComma = false
+        token(size: 1) { $0.put(mark) }
     }
 
-    private mutating func separate() {
-        if needsComma {
-            put(",")
-            if spaced { put(" ") }
+    /// Writes a comma if one is due, and then at most `size` bytes. After a token that `opens`, none is due.
+    @inline(__always)
+    private mutating func token(size: Int, opens: Bool = false, _ body: (inout Cursor) -> Void) {
+        if storage.count - count < size + 2 { grow(by: size + 2) }
+        count = storage.withUnsafeMutableBufferPointer { [count, needsComma, spaced] buffer in
+            var cursor = Cursor(buffer: buffer, position: count)
+            if needsComma { cursor.put(",") }
+            if needsComma, spaced { cursor.put(" ") }
+            body(&cursor)
+            return cursor.position
         }
-        needsComma = true
+        needsComma = !opens
     }
 
-    private mutating func put(_ mark: Unicode.Scalar) { bytes.append(UInt8(truncatingIfNeeded: mark.value)) }
+    private mutating func grow(by size: Int) { storage += repeatElement(0, count: max(size, storage.count / 2, 96)) }
+}
+
+/// A place in a buffer that has room for what is put there. Debug builds check that it has.
+private struct Cursor {
+    let buffer: UnsafeMutableBufferPointer<UInt8>
+    var position: Int
+
+    @inline(__always) static func needsEscape(_ byte: UInt8) -> Bool {
+        byte < 0x20 || byte == 0x22 || byte == 0x5C || byte == 0x7F
+    }
+
+    @inline(__always) mutating func put(byte: UInt8) {
+        buffer[position] = byte
+        position &+= 1
+    }
+
+    @inline(__always) mutating func put(_ mark: Unicode.Scalar) { put(byte: UInt8(truncatingIfNeeded: mark.value)) }
+
+    @inline(__always) mutating func put(bytes: UnsafeBufferPointer<UInt8>) { for byte in bytes { put(byte: byte) } }
+
+    @inline(__always) mutating func put(word: StaticString) {
+        put(bytes: UnsafeBufferPointer(start: word.utf8Start, count: word.utf8CodeUnitCount))
+    }
+
+    mutating func put(escaping byte: UInt8) {
+        put("\\")
+        switch byte {
+        case 0x22, 0x5C: put(byte: byte)
+        case 0x0A: put("n")
+        case 0x0D: put("r")
+        case 0x09: put("t")
+        default: for digit in "u00\([byte].hex)".utf8 { put(byte: digit) }
+        }
+    }
+
+    mutating func put(digits number: Int64, width: Int = 1) {
+        if number < 0 { put("-") }
+        var (left, last) = (number.magnitude, position)
+        repeat {
+            buffer[last] = UInt8(truncatingIfNeeded: 48 + left % 10)
+            (left, last) = (left / 10, last + 1)
+        } while left > 0 || last - position < width
+        for offset in 0..<(last - position) / 2 { buffer.swapAt(position + offset, last - 1 - offset) }
+        position = last
+    }
+
+    /// ISO 8601 in quotes, with milliseconds only if there are any.
+    mutating func put(_ time: CivilTime) {
+        func put(_ mark: Unicode.Scalar, _ number: Int, width: Int = 2) {
+            self.put(mark)
+            self.put(digits: Int64(number), width: width)
+        }
+        put("\"", time.year, width: 4)
+        put("-", time.month)
+        put("-", time.day)
+        put("T", time.hour)
+        put(":", time.minute)
+        put(":", time.second)
+        if time.millisecond != 0 { put(".", time.millisecond, width: 3) }
+        self.put(word: "Z\"")
+    }
 }
 
 extension Value {
     /// Compact JSON.
-    public var json: String { String(decoding: jsonBytes, as: UTF8.self) }
+    public var json: String { written.text }
 
-    public var jsonBytes: [UInt8] {
+    public var jsonBytes: [UInt8] { written.bytes }
+
+    private var written: JSONWriter {
         var writer = JSONWriter()
         writer.write(self)
-        return writer.bytes
+        return writer
     }
 }

@@ -7,11 +7,11 @@ extension Value {
         case .duration(let length): return ["$duration": .number(Double(length.milliseconds))]
         case .time(let time): return ["$time": Value(time.seconds)]
         case .instant(let instant): return ["$instant": .number(Double(instant.milliseconds))]
+        case _ where isPlain: return self
         case .list(let values): return .list(values.map(\.tagged))
         case .map(let fields):
-            let plain = fields.allSatisfy(\.value.isPlainScalar)
-            let inner = plain ? self : Value.map(Fields(distinct: fields.map { ($0.name, $0.value.tagged) }))
-            return fields.count == 1 && fields[0].name.hasPrefix("$") ? ["$map": inner] : inner
+            let inner = Value.map(Fields(distinct: fields.map { ($0.name, $0.value.tagged) }))
+            return fields.looksTagged ? ["$map": inner] : inner
         }
     }
 
@@ -31,10 +31,17 @@ extension Value {
         return .map(Fields(distinct: fields.map { ($0.name, $0.value.untagged) }))
     }
 
-    private var isPlainScalar: Bool {
+    /// Whether nothing in it needs a tag, which is the common case and then costs no copy.
+    private var isPlain: Bool {
         switch self {
         case .unknown, .bool, .number, .text: true
-        default: false
+        case .duration, .time, .instant: false
+        case .list(let values): values.indices.allSatisfy { values[$0].isPlain }
+        case .map(let fields): !fields.looksTagged && fields.indices.allSatisfy { fields.entries[$0].value.isPlain }
         }
     }
+}
+
+extension Fields {
+    fileprivate var looksTagged: Bool { count == 1 && entries[0].name.utf8.first == UInt8(ascii: "$") }
 }

@@ -200,9 +200,11 @@ extension Engine {
     private func add(_ event: Event, to news: inout News) {
         let topic = Topic(event: event.name, from: event.from)
         guard listeners[topic] != nil else { return }
-        var entries: [Fields.Element] = [
-            ("from", .text(event.from)), ("name", .text(event.name)), ("echo", .bool(event.isEcho)),
-        ]
+        var entries: [Fields.Element] = []
+        entries.reserveCapacity(3 + event.fields.count)
+        entries.append(("from", .text(event.from)))
+        entries.append(("name", .text(event.name)))
+        entries.append(("echo", .bool(event.isEcho)))
         entries.append(contentsOf: event.fields)
         news.topics.append(topic)
         news.occurrences.append(Occurrence(topic: topic, event: .map(Fields(distinct: entries))))

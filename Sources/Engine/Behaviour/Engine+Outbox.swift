@@ -185,8 +185,8 @@ extension Engine {
 
     /// Nil if there is room. What must not overflow takes the place of an equal message that is still waiting.
     private mutating func makeRoom(for outgoing: Outgoing, in device: Int) -> String? {
+        guard world.devices[device].outbox.isFull else { return nil }
         let outbox = world.devices[device].outbox
-        guard outbox.isFull else { return nil }
         guard outgoing.isProtected else {
             return "the outbox is at its limit of \(Outbox.countLimit) messages or \(Outbox.byteLimit >> 20) MiB"
         }

@@ -4,9 +4,10 @@ import DriverKit
 
 extension Record {
     /// Writes one JSON object. Values are `tagged`, so that reading them back loses no type.
-    public func write(to json: inout JSONWriter) {
+    /// The time is left out if it is that of the line before.
+    public func write(to json: inout JSONWriter, after previous: Instant? = nil) {
         json.beginObject()
-        json.member("at", .instant(at))
+        if at != previous { json.member("at", integer: at.milliseconds) }
         json.member("kind", text: kind.name)
         if let rule { json.member("rule", text: rule) }
         if let run { json.member("run", integer: Int64(run)) }
@@ -39,8 +40,8 @@ extension Record {
     }
 
     /// Nil for a line that this version does not understand.
-    public init?(saved line: Value) {
-        guard let at = line["at"].text.flatMap(Instant.init), let kind = Kind(saved: line) else { return nil }
+    public init?(saved line: Value, after previous: Instant? = nil) {
+        guard let at = line["at"].savedInstant ?? previous, let kind = Kind(saved: line) else { return nil }
         self.init(at: at, kind, rule: line["rule"].text, run: line["run"].integer)
     }
 }
@@ -158,6 +159,14 @@ extension Command {
 }
 
 extension [Record] {
+    /// Writes a line for each. `previous` is the time of the line before them, if there is one.
+    public func write(to json: inout JSONWriter, after previous: Instant?) {
+        for index in indices {
+            self[index].write(to: &json, after: index == 0 ? previous : self[index - 1].at)
+            json.endLine()
+        }
+    }
+
     /// A message's arguments are stored once, when it is queued. This gives them to its later records too.
     public var withArgumentsRestored: [Record] {
         var queued: [Int: Envelope] = [:]

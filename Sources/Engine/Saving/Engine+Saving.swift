@@ -14,52 +14,88 @@ extension Engine {
 
     /// Writes the entries that have changed, and starts noting changes afresh.
     public mutating func writeChanges(to json: inout JSONWriter) {
-        Self.write("clock", savedClock, to: &json)
-        for index in changes.devices where !world.devices[index].isRetired {
-            Self.write("device/" + world.devices[index].name, world.devices[index].saved, to: &json)
-        }
-        for index in changes.rules { Self.write("rule/" + rules[index].rule.key, rules[index].saved, to: &json) }
-        for id in changes.runs { Self.write("run/" + String(id), runs[id].map(saved), to: &json) }
-        for id in changes.messages { Self.write("message/" + String(id), messages[id].map(saved), to: &json) }
+        write(devices: changes.devices, rules: changes.rules, runs: changes.runs, messages: changes.messages, to: &json)
         changes.clear()
     }
 
     /// Writes every entry, and starts noting changes afresh.
     public mutating func writeSnapshot(to json: inout JSONWriter) {
-        forEachEntry { Self.write($0, $1, to: &json) }
+        writeEverything(to: &json)
         changes.clear()
     }
 
     var saved: SavedState {
-        var state = SavedState()
-        forEachEntry { state.entries[$0] = $1 }
+        var (json, state) = (JSONWriter(), SavedState())
+        writeEverything(to: &json)
+        try? state.apply(json.bytes)
         return state
     }
 
-    private func forEachEntry(_ body: (String, Value) -> Void) {
-        body("clock", savedClock)
-        for device in world.devices where !device.isRetired { body("device/" + device.name, device.saved) }
-        for rule in rules { if let entry = rule.saved { body("rule/" + rule.rule.key, entry) } }
-        for id in runs.keys.sorted() { if let run = runs[id] { body("run/\(id)", saved(run)) } }
-        for id in messages.keys.sorted() { if let message = messages[id] { body("message/\(id)", saved(message)) } }
+    private func writeEverything(to json: inout JSONWriter) {
+        let withState = rules.indices.filter { rules[$0].hasSavedState }
+        write(
+            devices: world.devices.indices, rules: withState, runs: runs.keys.sorted(),
+            messages: messages.keys.sorted(), to: &json)
     }
 
-    private static func write(_ key: String, _ entry: Value?, to json: inout JSONWriter) {
-        json.beginList()
-        json.write(text: key)
-        if let entry { json.write(entry) }
-        json.endList()
-        json.endLine()
+    private func write(
+        devices: some Sequence<Int>, rules indices: some Sequence<Int>, runs runIDs: some Sequence<Int>,
+        messages messageIDs: some Sequence<Int>, to json: inout JSONWriter
+    ) {
+        func line(_ key: String, _ writeEntry: (inout JSONWriter) -> Void) {
+            json.beginList()
+            json.write(text: key)
+            writeEntry(&json)
+            json.endList()
+            json.endLine()
+        }
+        line("clock", writeClock)
+        for index in devices where !world.devices[index].isRetired {
+            line("device/" + world.devices[index].name) { $0.write(world.devices[index].saved) }
+        }
+        for index in indices {
+            line("rule/" + rules[index].rule.key) { if let entry = rules[index].saved { $0.write(entry) } }
+        }
+        for id in runIDs { line("run/" + String(id)) { if let run = runs[id] { $0.write(saved(run)) } } }
+        for id in messageIDs {
+            line("message/" + String(id)) { if let outgoing = messages[id] { write(outgoing, to: &$0) } }
+        }
     }
 
-    private var savedClock: Value {
-        .map(
-            Fields(distinct: [
-                ("now", Value(saving: world.now)), ("skew", .number(Double(world.skew))),
-                ("born", Value(saving: world.born)),
-                ("salt", Value(world.salt)), ("last_id", Value(lastID)), ("draws", Value(draws)),
-                ("ready", .bool(isReady)),
-            ]))
+    // The clock and messages are in nearly every commit, so they go straight to JSON.
+
+    private func writeClock(to json: inout JSONWriter) {
+        json.beginObject()
+        json.member("now", integer: world.now.milliseconds)
+        json.member("skew", integer: world.skew)
+        json.member("born", integer: world.born.milliseconds)
+        json.member("salt", Value(world.salt))
+        json.member("last_id", Value(lastID))
+        json.member("draws", Value(draws))
+        json.member("ready", .bool(isReady))
+        json.endObject()
+    }
+
+    private func write(_ outgoing: Outgoing, to json: inout JSONWriter) {
+        json.beginObject()
+        json.member("to", text: outgoing.envelope.device)
+        json.member("send", text: outgoing.name)
+        json.member("with", Value.map(outgoing.envelope.message.arguments).tagged)
+        json.member("created", integer: outgoing.envelope.message.created.milliseconds)
+        json.member("sender", text: outgoing.sender)
+        json.member("attempts", integer: Int64(outgoing.attempts))
+        if let run = outgoing.run { json.member("run", integer: Int64(run)) }
+        if let time = outgoing.expires { json.member("expires", integer: time.milliseconds) }
+        if let time = outgoing.retryAt { json.member("retry_at", integer: time.milliseconds) }
+        if let time = outgoing.notBefore { json.member("not_before", integer: time.milliseconds) }
+        if let error = outgoing.lastError { json.member("error", text: error) }
+        if outgoing.cause.rules.count > 1 { json.member("chain", outgoing.cause.saved) }
+        if outgoing.mayHaveArrived { json.member("may_have_arrived", true) }
+        if outgoing.isUrgent { json.member("urgent", true) }
+        if world.deviceIndex[outgoing.envelope.device].map({ world.devices[$0].outbox.inFlight }) == outgoing.id {
+            json.member("in_flight", true)
+        }
+        json.endObject()
     }
 
     private func saved(_ run: Run) -> Value {
@@ -69,31 +105,6 @@ extension Engine {
             if run.ending == nil { entry["fingerprint"] = .text(rules[index].rule.fingerprint) }
         }
         return Value(saving: entry)
-    }
-
-    private func saved(_ outgoing: Outgoing) -> Value {
-        let message = outgoing.envelope.message
-        var entry: [Fields.Element] = [
-            ("to", .text(outgoing.envelope.device)), ("send", .text(message.name)),
-            ("with", Value.map(message.arguments).tagged),
-            ("created", Value(saving: message.created)), ("sender", .text(outgoing.sender)),
-        ]
-        entry.reserveCapacity(12)
-        func add(_ name: String, _ value: Value) { if value.isKnown { entry.append((name, value)) } }
-        add("run", Value(outgoing.run))
-        add("expires", Value(saving: outgoing.expires))
-        add("attempts", Value(outgoing.attempts))
-        add("retry_at", Value(saving: outgoing.retryAt))
-        add("not_before", Value(saving: outgoing.notBefore))
-        add("error", Value(outgoing.lastError))
-        if outgoing.cause.rules.count > 1 { add("chain", outgoing.cause.saved) }
-        if outgoing.mayHaveArrived { add("may_have_arrived", true) }
-        if outgoing.isUrgent { add("urgent", true) }
-        if let device = world.deviceIndex[outgoing.envelope.device], world.devices[device].outbox.inFlight == message.id
-        {
-            add("in_flight", true)
-        }
-        return .map(Fields(distinct: entry))
     }
 }
 

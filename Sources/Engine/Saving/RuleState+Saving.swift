@@ -2,12 +2,14 @@ import DriverKit
 import RuleLanguage
 
 extension RuleState {
+    var hasSavedState: Bool {
+        enabledOverride != nil || phase != .idle || !lanes.isEmpty || !alarms.isEmpty || lastFired != nil
+    }
+
     /// Nil if there is nothing to remember. Its runs are entries of their own.
     var saved: Value? {
+        guard hasSavedState else { return nil }
         let lanes = lanes.filter { !$0.value.queue.isEmpty || $0.value.coolsUntil != nil }.sorted { $0.key < $1.key }
-        guard enabledOverride != nil || phase != .idle || !lanes.isEmpty || !alarms.isEmpty || lastFired != nil else {
-            return nil
-        }
         var entry: Fields = ["enabled": Value(enabledOverride), "last_fired": Value(saving: lastFired)]
         if phase != .idle || lanes.contains(where: { !$0.value.queue.isEmpty }) {
             entry["fingerprint"] = .text(rule.fingerprint)

@@ -50,7 +50,7 @@ extension Value {
         switch self {
         case .text(let text): 24 + text.utf8.count
         case .list(let values): values.reduce(24) { $0 + $1.weight }
-        case .map(let fields): fields.reduce(24) { $0 + $1.value.weight }
+        case .map(let fields): fields.indices.reduce(24) { $0 + fields[$1].value.weight }
         default: 24
         }
     }

@@ -49,7 +49,7 @@ extension Command {
         } output: { record in
             guard run.detail == .full else {
                 record.writeDryRunLine(to: &json)
-                if !json.bytes.isEmpty { Terminal.write(json.bytes) }
+                if !json.isEmpty { Terminal.write(json.bytes) }
                 return json.reset()
             }
             if case .delivered = record.kind { sent += 1 }
