@@ -1,25 +1,58 @@
 PREFIX ?= /usr/local
+LATCH := .build/release/latch
 TOOLS := $(CURDIR)/.tools/python
+PYTEST := $(TOOLS)/bin/pytest
+INTO = $(DESTDIR)$(PREFIX)
 export PATH := $(PATH):$(TOOLS)/bin
 
-.PHONY: run build test lint clean
+.PHONY: run build test lint install package bench soak races clean
 
 # Builds Latch and runs the starter home.
 run: build
-	@.build/release/latch run rules
+	@$(LATCH) run rules
 
-build:
+build: $(LATCH)
+
+# Listing the sources lets `sudo make install` do without a Swift toolchain on root's PATH.
+$(LATCH): Package.swift rules/home.yaml $(shell find Sources plugins -not -name '*.md')
 	@scripts/install-packages
-	swift build -c release --product latch --static-swift-stdlib
+	swift build -c release --product latch --static-swift-stdlib $(SWIFT_FLAGS)
+	@touch $@
 
 test: $(TOOLS)/installed
 	@scripts/install-test-servers
 	swift build --build-tests -Xswiftc -warnings-as-errors
 	swift test --skip-build
-	$(TOOLS)/bin/pytest --numprocesses 3
+	$(PYTEST) --numprocesses 3
 
 lint: $(TOOLS)/installed
 	@scripts/lint
+
+install: $(LATCH)
+	install -D -s $(LATCH) '$(INTO)/bin/latch'
+	sed 's|@PREFIX@|$(PREFIX)|' packaging/latch.service | install -D -m 644 /dev/stdin '$(INTO)/lib/systemd/system/latch.service'
+	$(LATCH) manual | gzip -9n | install -D -m 644 /dev/stdin '$(INTO)/share/man/man1/latch.1.gz'
+	$(LATCH) completions bash | install -D -m 644 /dev/stdin '$(INTO)/share/bash-completion/completions/latch'
+	$(LATCH) completions fish | install -D -m 644 /dev/stdin '$(INTO)/share/fish/vendor_completions.d/latch.fish'
+	$(LATCH) completions zsh | install -D -m 644 /dev/stdin \
+		'$(INTO)/share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_latch'
+
+package: $(LATCH)
+	@scripts/install-packages --package
+	packaging/build-deb
+
+bench: $(LATCH) $(TOOLS)/installed
+	Tests/Bench/compare
+	LATCH=$(LATCH) $(PYTEST) --capture=no Tests/Bench/costs.py
+
+soak: $(LATCH) $(TOOLS)/installed
+	LATCH=$(LATCH) $(PYTEST) --capture=no Tests/Bench/soak.py
+
+# Every test, under the thread sanitizer.
+races: $(TOOLS)/installed
+	@scripts/install-test-servers
+	swift test --sanitize=thread --scratch-path .build/races
+	TSAN_OPTIONS=halt_on_error=1 LATCH=.build/races/debug/latch $(PYTEST) --numprocesses 2 -m 'not plain_build'
 
 $(TOOLS)/installed: Tests/requirements.txt scripts/install-packages
 	@scripts/install-packages --tests

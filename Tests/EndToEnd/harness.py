@@ -63,7 +63,7 @@ def run_latch(*arguments, status=0, **options):
     options.setdefault("timeout", 120)
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
-    result = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, **options)
+    result = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
     assert status in (None, result.returncode), f"exit {result.returncode}\n{result.stdout}\n{result.stderr}"
     return result
 

@@ -4,7 +4,7 @@ import json
 import os
 import pty
 import subprocess
-import xml.etree.ElementTree as ElementTree
+from xml.etree import ElementTree
 
 import pytest
 from harness import PROGRAM, ROOT, json_lines, write
@@ -103,7 +103,7 @@ def test_strict_makes_a_warning_an_error(latch, tmp_path):
 def test_a_terminal_gets_colour(tmp_path, home):
     home.write_text("rulez: []")
     ours, theirs = pty.openpty()
-    subprocess.run([PROGRAM, "check"], cwd=tmp_path, stderr=theirs, env={"TERM": "xterm"})
+    subprocess.run([PROGRAM, "check"], cwd=tmp_path, stderr=theirs, env={"TERM": "xterm"}, check=False)
     assert b"\x1b[1;31merror:" in os.read(ours, 4096)
 
 
@@ -221,10 +221,12 @@ def test_drivers_are_described_from_their_manifests(latch):
 def test_bash_completes_commands_and_options(latch, words, offered):
     script = latch("completions", "bash").stdout
     script += f"COMP_WORDS=(latch {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _latch; echo ${{COMPREPLY[@]}}"
-    assert subprocess.run(["bash", "-c", script], capture_output=True, text=True).stdout.strip() == offered
+    assert subprocess.check_output(["bash", "-c", script], text=True).strip() == offered
 
 
 def test_output_that_cannot_be_written_is_an_error(tmp_path):
     with open("/dev/full", "w") as full:
-        result = subprocess.run([PROGRAM, "schema"], cwd=tmp_path, stdout=full, stderr=subprocess.PIPE, text=True)
+        result = subprocess.run(
+            [PROGRAM, "schema"], cwd=tmp_path, stdout=full, stderr=subprocess.PIPE, text=True, check=False
+        )
     assert (result.returncode, result.stderr) == (1, "error: cannot write the output: no space left on device\n")

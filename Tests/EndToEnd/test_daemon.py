@@ -162,7 +162,7 @@ def test_sighup_reloads(daemon):
     home.wait_for(lambda: "reloaded: 2 devices and 2 rules" in home.log)
 
 
-def test_replay_shows_what_an_edit_would_have_changed(daemon, tmp_path):
+def test_replay_shows_what_an_edit_would_have_changed(daemon, latch, tmp_path):
     home = daemon(HOME)
     for card in ["a", "long"]:
         home.cli("emit", "house.card", f"id={card}")
@@ -184,7 +184,7 @@ def test_replay_shows_what_an_edit_would_have_changed(daemon, tmp_path):
     test = home.cli("replay", home.home, "--since", "1h", "--as-test").stdout
     assert '"last": "old b"' in test
     write(home.home / "history.yaml", test)
-    assert "1 passed" in subprocess.run([PROGRAM, "test", home.home], capture_output=True, text=True).stdout
+    assert "1 passed" in latch("test", home.home).stdout
 
 
 def test_a_backup_of_a_running_daemon_restores(daemon, tmp_path):

@@ -159,6 +159,7 @@ def test_a_damaged_or_newer_database_is_left_as_it_is(daemon, latch, damage):
     assert file.read_bytes() == damaged
 
 
+@pytest.mark.plain_build
 def test_a_clock_that_is_set_after_boot_causes_no_burst_and_shortens_no_wait(daemon, broker, peer, tmp_path):
     clock = tmp_path / "clock"
     clock.write_text("-400d")
