@@ -151,26 +151,38 @@ public final class Daemon: Sendable {
     }
 
     private func reloadNow() -> HomeSource.Outcome {
-        let outcome = home.load(resolvingSecrets: true)
-        let report = outcome.report(colour: false)
-        if !report.isEmpty { log.write(block: report) }
-        guard let ruleSet = outcome.ruleSet else {
+        var outcome = home.load(resolvingSecrets: true)
+        if let ruleSet = outcome.ruleSet {
+            outcome.refuse(
+                swapIn(ruleSet).map {
+                    "\($0) is on; switch it off, or remove it, before simulating it or changing its driver"
+                })
+        }
+        if outcome.findingCount > 0 { log.write(block: outcome.report(colour: false)) }
+        if let ruleSet = outcome.ruleSet {
+            log.write(.info, "reloaded: \(ruleSet.summary)")
+        } else {
             log.write(.error, "the reload was refused; the old rules keep running")
             current.withLock { $0.failure = outcome }
-            return outcome
         }
-        log.adopt(ruleSet)
-        let done = DispatchSemaphore(value: 0)
+        malloc_trim(0)
+        return outcome
+    }
+
+    /// Returns once the change is stored, or else with the devices that stand in its way.
+    private func swapIn(_ ruleSet: RuleSet) -> [String] {
+        let (done, stranded) = (DispatchSemaphore(value: 0), Locked<[String]>([]))
         services.intake.add(
-            .call { [current] loop in
+            .call { [current, log] loop in
+                loop.commit { _ in done.signal() }
+                stranded.withLock { $0 = loop.engine.devicesStranded(by: ruleSet) }
+                guard stranded.value.isEmpty else { return }
+                log.adopt(ruleSet)
                 if !loop.isStopping { loop.reload(ruleSet) }
                 current.withLock { $0 = (ruleSet, nil) }
-                loop.commit { _ in done.signal() }
             })
         done.wait()
-        malloc_trim(0)
-        log.write(.info, "reloaded: \(ruleSet.summary)")
-        return outcome
+        return stranded.value
     }
 }
 

@@ -31,6 +31,11 @@ public struct HomeSource: Sendable {
             for index in diagnostics.indices { diagnostics[index].severity = .error }
         }
 
+        mutating func refuse(_ reasons: [String]) {
+            faults += reasons
+            if !reasons.isEmpty { ruleSet = nil }
+        }
+
         /// A broken plugin that no device uses stops nothing.
         private var faultSeverity: Diagnostic.Severity { ruleSet == nil ? .error : .warning }
     }

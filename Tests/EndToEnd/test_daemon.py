@@ -156,6 +156,16 @@ def test_a_faulty_reload_keeps_the_old_rules(daemon):
     assert remembers(home, "new 7") and "refused" not in home.cli("status").stdout
 
 
+def test_a_switch_that_is_on_cannot_be_swapped_for_a_simulated_one(daemon):
+    home = daemon(HOME)
+    home.cli("send", "valve.flow", "on=true")
+    edit(home, "valve: {", "valve: {simulate: true, ")
+    assert "valve is on; switch it off" in home.cli("reload", status=1).stderr
+    home.cli("send", "valve.flow", "on=false")
+    home.cli("reload")
+    assert home.device("valve")["simulated"]
+
+
 def test_sighup_reloads(daemon):
     home = daemon(HOME)
     home.process.send_signal(signal.SIGHUP)

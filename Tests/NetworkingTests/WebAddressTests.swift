@@ -36,6 +36,7 @@ import Testing
         #expect(Form.decode(Form.encode([(text, text)])) == [text: text])
         #expect("%zz%4".percentDecoded == "%zz%4")
         #expect("hello".utf8.base64 == "aGVsbG8=")
+        for faulty in ["aGVsbG8", "a=VsbG8=", "!!!!", "===="] { #expect([UInt8](base64: faulty) == nil) }
         #expect([UInt8](base64: "aGVsbG8=") == Array("hello".utf8))
     }
 }

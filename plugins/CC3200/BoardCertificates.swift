@@ -1,5 +1,4 @@
 import DriverKit
-import FoundationEssentials
 import Networking
 
 /// The authority that boards trust, made on first use. Its key is in the store, so that a backup has it.
@@ -38,10 +37,10 @@ struct BoardCertificates: Sendable {
     }
 
     private func publish(_ bytes: [UInt8], as name: String) throws {
-        let file = URL(filePath: context.folder).appending(path: name)
-        guard (try? Data(contentsOf: file)) != Data(bytes) else { return }
-        try FileManager.default.createDirectory(atPath: context.folder, withIntermediateDirectories: true)
-        try Data(bytes).write(to: file, options: .atomic)
-        context.log(.info, "wrote the certificate that boards must trust to \(file.path)")
+        let file = "\(context.folder)/\(name)"
+        guard (try? readFile(file, limit: bytes.count)) != bytes else { return }
+        try makeFolders(context.folder)
+        try writeFile(file, bytes, replacing: true)
+        context.log(.info, "wrote the certificate that boards must trust to \(file)")
     }
 }

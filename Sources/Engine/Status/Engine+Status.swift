@@ -69,6 +69,18 @@ extension Engine {
         world.devices.flatMap { device in device.guards.filter(\.isOn).map { "\(device.name).\($0.limits.message)" } }
     }
 
+    /// The real devices that are owed an `on: false` which could not reach them under `edited`, since that simulates
+    /// them or gives their names to another driver.
+    public func devicesStranded(by edited: RuleSet) -> [String] {
+        edited.devices.filter { new in
+            guard let old = world.deviceIndex[new.name].map({ world.devices[$0] }), !old.definition.isSimulated else {
+                return false
+            }
+            let isOwed = old.guards.contains(where: \.isOn) || !old.outbox.switchOffs.isEmpty
+            return isOwed && (new.isSimulated || new.driver.name != old.definition.driver.name)
+        }.map(\.name)
+    }
+
     /// Whether the run is waiting for a device's answer, as opposed to being over or waiting for time to pass.
     public func isAwaitingAnswer(run id: Int) -> Bool { if case .answers = runs[id]?.wait { true } else { false } }
 

@@ -1,4 +1,4 @@
-import FoundationEssentials
+import COpenSSL
 
 extension StringProtocol {
     /// Safe in any one part of a URL: everything but letters, digits and `-._~` is escaped.
@@ -36,13 +36,23 @@ public enum Form {
 }
 
 extension Sequence<UInt8> {
-    public var base64: String { Data(self).base64EncodedString() }
+    public var base64: String {
+        let bytes = Array(self)
+        var text = [UInt8](repeating: 0, count: (bytes.count + 2) / 3 * 4 + 1)
+        let count = EVP_EncodeBlock(&text, bytes, Int32(clamping: bytes.count))
+        return String(decoding: text.prefix(Int(count)), as: UTF8.self)
+    }
 }
 
 extension [UInt8] {
     public init?(base64 text: some StringProtocol) {
-        guard let data = Data(base64Encoded: String(text)) else { return nil }
-        self.init(data)
+        let source = Array(text.utf8)
+        self.init(repeating: 0, count: source.count)
+        // OpenSSL decodes padding as zeros, wherever it stands.
+        let padding = source.count - (source.firstIndex(of: UInt8(ascii: "=")) ?? source.count)
+        let count = Int(EVP_DecodeBlock(&self, source, Int32(clamping: source.count)))
+        guard padding <= Swift.min(2, count) else { return nil }
+        self = Array(prefix(count - padding))
     }
 
     /// Bytes from the system's secure generator.
