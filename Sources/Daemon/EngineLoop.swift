@@ -94,6 +94,9 @@ final class EngineLoop: @unchecked Sendable {
         connectDrivers()
     }
 
+    /// Reading a property of the engine straight from this class would first copy all of its members.
+    private func ask<Answer>(_ question: (inout Engine) -> Answer) -> Answer { question(&engine) }
+
     private func perform(_ job: Intake.Job) {
         switch job {
         case .event(let event): engine.receive(event, at: clock.now)
@@ -109,7 +112,7 @@ final class EngineLoop: @unchecked Sendable {
     private var sleepLength: Int64 {
         let now = SystemClock.elapsed
         var length = min(Self.longestSleep, (committer.due ?? .max) - now, (connectingUntil ?? .max) - now)
-        if let wake = engine.nextWake { length = min(length, (wake - clock.now).milliseconds) }
+        if let wake = ask({ $0.nextWake }) { length = min(length, (wake - clock.now).milliseconds) }
         return length
     }
 
@@ -135,7 +138,7 @@ final class EngineLoop: @unchecked Sendable {
         noteShedding()
         if !redactor.isEmpty { effects.records = effects.records.map(redactor.redact) }
         committer.add(effects.records)
-        committer.plan(for: engine.urgency)
+        committer.plan(for: ask { $0.urgency })
         let isDue = committer.due.map { $0 <= SystemClock.elapsed } == true
         if isDue || !effects.dispatches.isEmpty || !afterCommit.isEmpty { dispatch(isStored: commit()) }
 
@@ -146,7 +149,9 @@ final class EngineLoop: @unchecked Sendable {
         afterCommit = []
         for reply in replies { reply(self) }
         if !watchers.isEmpty { watchers = watchers.filter { !$0(self, effects.records) } }
-        if supervisor.deviceCount != engine.servedDeviceCount, !isStopping { supervisor.serve(engine.servedDevices) }
+        if supervisor.deviceCount != ask({ $0.servedDeviceCount }), !isStopping {
+            supervisor.serve(engine.servedDevices)
+        }
     }
 
     private func commit() -> Bool {

@@ -9,7 +9,7 @@ import RuleLanguage
 public struct Engine: Sendable {
     /// How much the records explain.
     public enum Detail: Sendable, Comparable {
-        /// No reasons: for long runs whose output is only the messages.
+        /// Only messages and faults, for long runs.
         case brief
         /// Why each `when` rule did or did not fire.
         case normal

@@ -35,8 +35,8 @@ public struct DryRun {
         let begin = start ?? next?.at ?? fallbackStart
         if let until, until < begin { throw InputError("the end, \(until), is before the start, \(begin)") }
         let simulator = Simulator(ruleSet, start: begin, detail: detail, output: output)
-        simulator.handling = { [unowned simulator] envelope in
-            events.hasEcho(from: envelope.device, by: simulator.now + Self.echoWindow) ? .answerOnly : .predict
+        simulator.courier.handling = { envelope, now in
+            events.hasEcho(from: envelope.device, by: now + Self.echoWindow) ? .answerOnly : .predict
         }
         while let timed = next, !shouldStop() {
             let at = timed.at ?? simulator.now
@@ -55,7 +55,7 @@ public struct DryRun {
     }
 
     private func step(_ simulator: Simulator, to target: Instant) {
-        while !simulator.isDown, let due = simulator.engine.nextWake, due < target {
+        while let due = simulator.nextWake, due < target {
             guard !shouldStop() else { return }
             simulator.advance(to: due)
         }
@@ -65,7 +65,7 @@ public struct DryRun {
     private func finish(_ simulator: Simulator) {
         let end = simulator.now + Self.horizon
         var lastOwnWork = simulator.now
-        while !simulator.isDown, !shouldStop(), let due = simulator.engine.nextWake, due <= end {
+        while !shouldStop(), let due = simulator.nextWake, due <= end {
             if simulator.engine.hasPendingWork(includingScheduled: false) {
                 lastOwnWork = due
             } else if due > lastOwnWork + Self.scheduledHorizon

@@ -37,6 +37,10 @@ public struct EventReader: Sendable {
             fields: written.fields(typedBy: devices[written.device]?.manifest.event(written.name)?.fields))
     }
 
+    public func read(json line: ArraySlice<UInt8>) throws -> TimedEvent? {
+        try read(PlainLine.value(of: line) ?? Value(json: Array(line)))
+    }
+
     /// Reads one line of an events file. Nil for a line that Latch itself derived, since the dry run derives its own.
     public func read(_ line: Value) throws(InputError) -> TimedEvent? {
         guard let members = line.map else {

@@ -60,7 +60,9 @@ public final class Replay {
         throws
     {
         let simulator = Simulator(ruleSet, continuing: saved) { [unowned self] in claim($0) }
-        simulator.handling = { [unowned self] in novel.contains($0.message.id) ? .predict : .leave }
+        simulator.courier.handling = { [unowned self] envelope, _ in
+            novel.contains(envelope.message.id) ? .predict : .leave
+        }
         lookAhead(from: simulator.now)
         simulator.drive { _ in }
         var count = 0

@@ -17,25 +17,19 @@ public final class Simulator {
     /// The pseudo-device whose `stop` and `start` act as a kill and a restart.
     public static let host = "latch"
 
-    private static let unpromptedLimit = 10_000
-
     public private(set) var engine: Engine
     public private(set) var now: Instant
-    var handling: (Envelope) -> Handling = { _ in .predict }
+    /// When the engine next has something to do; nil while Latch is down.
+    private(set) var nextWake: Instant?
+    var courier: Courier
 
     private var ruleSet: RuleSet
-    private let output: (Record) -> Void
-    private var effects = Effects()
-    private var dispatched: [Envelope] = []
-    /// Predicted events since the last input that are no echoes. Each starts a chain of its own, so the engine sees
-    /// no loop through them, and here no time passes to end one.
-    private var unprompted = 0
     /// While Latch is down: what it had stored, and how the devices' connections changed meanwhile.
     private var downtime: (stored: [UInt8], links: [Event])?
 
     /// Starts with nothing known and every device online.
     public init(_ ruleSet: RuleSet, start: Instant, detail: Engine.Detail, output: @escaping (Record) -> Void) {
-        (self.ruleSet, self.output, now) = (ruleSet, output, start)
+        (self.ruleSet, courier, now) = (ruleSet, Courier(output: output), start)
         engine = Engine(ruleSet, at: start)
         (engine.detail, engine.tracksChanges) = (detail, false)
         drive { $0.ready(at: start) }
@@ -43,7 +37,7 @@ public final class Simulator {
 
     /// Carries on from a daemon's snapshot. Nothing is dispatched before the first input.
     init(_ ruleSet: RuleSet, continuing saved: SavedState, output: @escaping (Record) -> Void) {
-        (self.ruleSet, self.output) = (ruleSet, output)
+        (self.ruleSet, courier) = (ruleSet, Courier(output: output))
         engine = Engine(ruleSet, continuing: saved)
         (engine.detail, engine.tracksChanges) = (.brief, false)
         now = engine.now
@@ -53,7 +47,7 @@ public final class Simulator {
 
     /// Moves the clock one timer at a time, so that each timer's messages are delivered before the next fires.
     public func advance(to target: Instant) {
-        while !isDown, let due = engine.nextWake, due <= target {
+        while let due = nextWake, due <= target {
             now = max(now, due)
             drive { $0.advance(to: now) }
         }
@@ -66,7 +60,7 @@ public final class Simulator {
         case (Self.host, "start"): start()
         case (_, Event.online) where isDown, (_, Event.offline) where isDown: downtime?.links.append(event)
         case _ where isDown:
-            output(Record(at: now, .note("\(event.from).\(event.name) is not heard: Latch is down")))
+            courier.output(Record(at: now, .note("\(event.from).\(event.name) is not heard: Latch is down")))
         default: drive { $0.receive(event, at: now) }
         }
     }
@@ -94,7 +88,7 @@ public final class Simulator {
         drive { $0.stop(at: now) }
         var json = JSONWriter()
         engine.writeSnapshot(to: &json)
-        downtime = (json.bytes, [])
+        (downtime, nextWake) = ((json.bytes, []), nil)
     }
 
     /// - Parameter isReady: False leaves the engine waiting for its drivers, as a replay needs.
@@ -105,7 +99,7 @@ public final class Simulator {
         do {
             try saved.apply(stored)
         } catch {
-            output(Record(at: now, .problem("the saved state cannot be read: \(error)")))
+            courier.output(Record(at: now, .problem("the saved state cannot be read: \(error)")))
         }
         let detail = engine.detail
         engine = Engine(ruleSet, saved: saved, at: now)
@@ -120,36 +114,6 @@ public final class Simulator {
     /// Gives the engine an input, then delivers messages, oldest first, until none is left.
     func drive(_ input: (inout Engine) -> Void) {
         input(&engine)
-        unprompted = 0
-        while true {
-            engine.takeEffects(into: &effects)
-            for record in effects.records { output(record) }
-            for dispatch in effects.dispatches { dispatched.append(dispatch.envelope) }
-            guard let next = dispatched.indices.min(by: { dispatched[$0].message.id < dispatched[$1].message.id })
-            else { return }
-            deliver(dispatched.remove(at: next))
-        }
-    }
-
-    private func deliver(_ envelope: Envelope) {
-        let id = envelope.message.id
-        guard let definition = engine.definition(of: envelope.device) else { return }
-        let handling = handling(envelope)
-        guard handling != .leave else { return }
-        if let outage = engine.outage(of: envelope.device) {
-            return engine.complete(id, with: .failure(.retry("the device is offline: \(outage)")), at: now)
-        }
-        let prediction = definition.driver.predict(
-            envelope.message, definition.device, engine.state(of: envelope.device))
-        if handling == .predict, case .success(let prediction) = prediction {
-            unprompted += prediction.events.count { !$0.isEcho }
-            guard unprompted <= Self.unpromptedLimit || prediction.events.allSatisfy(\.isEcho) else {
-                let reason =
-                    "cut a loop: devices have answered \(Self.unpromptedLimit) messages with events that led to more"
-                return engine.complete(id, with: .failure(.refused(reason)), at: now)
-            }
-            for event in prediction.events { engine.receive(event, at: now) }
-        }
-        engine.complete(id, with: prediction.map(\.answer), at: now)
+        nextWake = courier.finish(&engine, at: now)
     }
 }

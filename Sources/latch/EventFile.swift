@@ -33,8 +33,7 @@ final class EventFile {
         do {
             while let line = try nextLine() {
                 guard text[line].contains(where: { $0 > UInt8(ascii: " ") }) else { continue }
-                let value = try text[line].withUnsafeBufferPointer { try Value(json: $0) }
-                guard let event = try reader.read(value) else { continue }
+                guard let event = try reader.read(json: text[line]) else { continue }
                 if let at = event.at, let latest, at < latest {
                     throw InputError("\(at) is before \(latest), the time of an earlier line; sort the events by time")
                 }
@@ -56,7 +55,9 @@ final class EventFile {
                 if text[start] == UInt8(ascii: "\n") { start += 1 }
                 endedInReturn = false
             }
-            let end = text[start...].firstIndex { $0 == UInt8(ascii: "\n") || $0 == UInt8(ascii: "\r") }
+            let end = text.withUnsafeBufferPointer {
+                $0[start...].firstIndex { $0 == UInt8(ascii: "\n") || $0 == UInt8(ascii: "\r") }
+            }
             guard (end ?? text.count) - start <= Event.sizeLimit else {
                 throw InputError("the line is longer than the limit of 1 MiB for an event")
             }

@@ -79,7 +79,9 @@ final class Home {
     }
 
     /// From now on a device's messages stay in flight until `answer` is called.
-    func delayAnswers(of device: String) { simulator.handling = { $0.device == device ? .leave : .predict } }
+    func delayAnswers(of device: String) {
+        simulator.courier.handling = { envelope, _ in envelope.device == device ? .leave : .predict }
+    }
 
     func inFlight(to device: String) -> String? { message(inFlightTo: device)?.envelope.description }
 

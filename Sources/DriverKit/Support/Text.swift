@@ -16,6 +16,9 @@ extension StringProtocol {
 
     /// Safe for one line of a log or a terminal: control characters are spelled out.
     public var printable: String {
+        // 0xC2 leads the controls above ASCII.
+        var whole = String(self)
+        guard whole.withUTF8({ $0.contains { $0 < 0x20 || $0 == 0x7F || $0 == 0xC2 } }) else { return whole }
         var result = ""
         for scalar in unicodeScalars {
             if scalar.value < 0x20 || (0x7F...0x9F).contains(scalar.value) {
@@ -40,7 +43,7 @@ extension Int {
     /// Decimal digits with zeros in front.
     public func padded(to width: Int) -> String {
         let digits = String(self)
-        return String(repeating: "0", count: Swift.max(0, width - digits.count)) + digits
+        return digits.utf8.count >= width ? digits : String(repeating: "0", count: width - digits.utf8.count) + digits
     }
 }
 

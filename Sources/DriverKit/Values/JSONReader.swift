@@ -32,7 +32,9 @@ extension Value {
 
     private static func parse(_ bytes: UnsafeBufferPointer<UInt8>, itemLimit: Int?) -> Result<Value, JSONError> {
         guard let start = bytes.baseAddress, !bytes.isEmpty else { return .failure(.init(description: "it is empty")) }
-        if let itemLimit, bytes.count > nestingLimit, let excess = excess(in: bytes, itemLimit: itemLimit) {
+        if let itemLimit, bytes.count > min(2 * nestingLimit, itemLimit),
+            let excess = excess(in: bytes, itemLimit: itemLimit)
+        {
             return .failure(excess)
         }
         var error = json_error_t()
@@ -78,7 +80,9 @@ extension Value {
             entries.reserveCapacity(json_object_size(node))
             var member = json_object_iter(node)
             while let current = member {
-                let name = String(cString: json_object_iter_key(current))
+                let key = UnsafeRawBufferPointer(
+                    start: json_object_iter_key(current), count: json_object_iter_key_len(current))
+                let name = String(decoding: key, as: UTF8.self)
                 entries.append((name, Value(node: json_object_iter_value(current))))
                 member = json_object_iter_next(node, current)
             }

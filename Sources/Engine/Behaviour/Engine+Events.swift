@@ -19,7 +19,7 @@ extension Engine {
         case Event.offline: lose(device, by: event, &news)
         case Event.failed: return takeDerived(event, cause: news.cause, isDerived: false)
         default:
-            record(.event(event, isDerived: false))
+            if detail > .brief { record(.event(event, isDerived: false)) }
             if !event.isReplayed { hear(from: device, &news) }
             apply(event, to: device, &news)
             if !event.isReplayed { add(event, to: &news) }

@@ -80,6 +80,7 @@ extension Engine {
     }
 
     func evaluate(_ bindings: [Step.Binding], _ variables: Fields, draw: Int = 0) -> Fields {
+        guard !bindings.isEmpty else { return Fields() }
         var scope = scope(variables, draw: draw)
         return Fields(
             distinct: bindings.map { binding in
@@ -206,7 +207,7 @@ extension Engine {
     }
 
     private mutating func send(_ send: Step.Send, in run: inout Run) throws(StepFailure) {
-        let targets = evaluate(send.targets, in: run)
+        let targets = send.targets.constant ?? evaluate(send.targets, in: run)
         let arguments = evaluate(send.arguments, run.variables, draw: run.draw)
         var (ids, failure): ([Int], StepFailure?) = ([], nil)
         run.switched = []

@@ -122,7 +122,9 @@ extension Engine {
         (run.rule, run.lane, run.cleanup, run.isScheduled) = (index, lane, rule.cleanup, start.isScheduled)
         if !rule.cleanup.isEmpty { changes.urgency.raise(to: .synced) }
         rules[index].lastFired = world.now
-        record(.fired(rule.item.map { "for \($0), \(start.text)" } ?? start.text), rule: rule.name, run: run.id)
+        if detail > .brief {
+            record(.fired(rule.item.map { "for \($0), \(start.text)" } ?? start.text), rule: rule.name, run: run.id)
+        }
         execute(&run)
     }
 

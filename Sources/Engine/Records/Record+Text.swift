@@ -69,8 +69,7 @@ extension Zone {
     /// `2026-06-01 08:05:00` on this zone's clocks.
     public func stamp(_ instant: Instant) -> String {
         let time = civil(instant)
-        let clock = [time.hour, time.minute, time.second].map { $0.padded(to: 2) }.joined(separator: ":")
-        return "\(Self.date(time)) \(clock)"
+        return "\(Self.date(time)) \(time.hour.padded(to: 2)):\(time.minute.padded(to: 2)):\(time.second.padded(to: 2))"
     }
 
     /// `23:10` for a time within a day of `now`, else with the date in front.

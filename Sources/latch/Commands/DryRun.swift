@@ -42,21 +42,24 @@ extension Command {
             try invocation["until"].flatMap(Duration.init).map { start + $0 } ?? invocation.time("until", in: zone)
         run.detail = invocation.wantsJSON ? .brief : .full
         var (json, sent, early) = (JSONWriter(spaced: true), 0, 0)
+        let wantsJSON = invocation.wantsJSON
+        defer { Terminal.write(json.bytes) }
         let end = try run.run {
             let next = try given.popFirst() ?? file?.next()
             if let at = next?.at, at < start { early += 1 }
             return next
         } output: { record in
-            guard run.detail == .full else {
+            guard !wantsJSON else {
                 record.writeDryRunLine(to: &json)
-                if !json.isEmpty { Terminal.write(json.bytes) }
+                guard json.count > 1 << 14 else { return }
+                Terminal.write(json.bytes)
                 return json.reset()
             }
             if case .delivered = record.kind { sent += 1 }
             if record.isOnTimeline { Terminal.print(Terminal.paint(record.timelineLine(in: zone), record.style)) }
         }
         if early > 0 { Terminal.note("warning: left out \(counted(early, "event")) from before the start") }
-        guard !invocation.wantsJSON else { return }
+        guard !wantsJSON else { return }
         Terminal.print(
             "\(sent == 0 ? "Nothing" : counted(sent, "message")) would be sent by \(zone.stamp(end)) (\(zone.name)).")
     }
