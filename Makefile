@@ -44,6 +44,7 @@ package: $(LATCH)
 bench: $(LATCH) $(TOOLS)/installed
 	Tests/Bench/compare
 	LATCH=$(LATCH) $(PYTEST) --capture=no Tests/Bench/costs.py
+	$(TOOLS)/bin/python Tests/Bench/charts.py $(LATCH)
 
 soak: $(LATCH) $(TOOLS)/installed
 	LATCH=$(LATCH) $(PYTEST) --capture=no Tests/Bench/soak.py

@@ -54,6 +54,16 @@ def write(path, text):
     return path
 
 
+def faked_clock(file):
+    """An environment in which the wall clock is off by what the file says now, such as `-400d`."""
+    return {
+        "LD_PRELOAD": str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))),
+        "FAKETIME_TIMESTAMP_FILE": str(file),
+        "FAKETIME_NO_CACHE": "1",
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+    }
+
+
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import glob
 import http.client
 import itertools
 import os
@@ -13,7 +12,7 @@ import threading
 import time
 
 import pytest
-from harness import free_port
+from harness import faked_clock, free_port
 from peers import BrokerPeer
 
 KILLS = int(os.environ.get("LATCH_KILLS", "12"))
@@ -163,14 +162,8 @@ def test_a_damaged_or_newer_database_is_left_as_it_is(daemon, latch, damage):
 def test_a_clock_that_is_set_after_boot_causes_no_burst_and_shortens_no_wait(daemon, broker, peer, tmp_path):
     clock = tmp_path / "clock"
     clock.write_text("-400d")
-    environment = {
-        "LD_PRELOAD": glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0],
-        "FAKETIME_TIMESTAMP_FILE": str(clock),
-        "FAKETIME_NO_CACHE": "1",
-        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-    }
     yearly = "  - {name: Yearly, when: {cron: '0 0 1 1 *'}, then: {send: dose, to: feeder, with: {n: 1}}}\n"
-    home = daemon(HOME % broker.port + yearly, env=environment)
+    home = daemon(HOME % broker.port + yearly, env=faked_clock(clock))
     home.cli("emit", "house.water", "time=1h")
     (tmp_path / "next").write_text("+0")
     os.rename(tmp_path / "next", clock)
