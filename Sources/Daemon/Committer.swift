@@ -7,6 +7,8 @@ import Store
 struct Committer {
     /// A change that sends nothing waits this long, in case another comes to share its commit.
     private static let promptDelay: Int64 = 10
+    /// The most that a power cut loses of what rules did.
+    private static let syncDelay: Int64 = 3000
     private static let retryDelay: Int64 = 1000
     /// Records are kept through a storage fault up to this size; the state is always kept whole.
     private static let backlogLimit = 4 << 20
@@ -21,7 +23,10 @@ struct Committer {
     private var lastRecorded: Instant?
     private var state = JSONWriter()
     /// When a commit is due, in `SystemClock.elapsed`; nil if there is nothing to store.
-    private(set) var due: Int64?
+    var due: Int64? { fault == nil && syncDue != nil ? min(changesDue ?? .max, syncDue ?? .max) : changesDue }
+    private var changesDue: Int64?
+    /// When what has been committed, other than readings, must have reached the disk.
+    private var syncDue: Int64?
     /// Readings that change no rule are stored at once in a quiet home, and every two seconds in a chatty one.
     private var readingAllowance = TokenBucket(capacity: 30, perSecond: 0.5)
     private var needsSnapshot = true
@@ -46,11 +51,11 @@ struct Committer {
         guard fault == nil, urgency > .none || !records.isEmpty else { return }
         let now = SystemClock.elapsed
         if records.count > 1 << 18 {
-            due = now
+            changesDue = now
         } else if urgency >= .prompt {
-            due = min(due ?? .max, now + Self.promptDelay)
-        } else if due == nil {
-            due = max(readingAllowance.nextToken, now + Self.promptDelay)
+            changesDue = min(changesDue ?? .max, now + Self.promptDelay)
+        } else if changesDue == nil {
+            changesDue = max(readingAllowance.nextToken, now + Self.promptDelay)
         }
     }
 
@@ -58,10 +63,11 @@ struct Committer {
     ///
     /// - Returns: Whether everything is stored.
     mutating func commit(_ engine: inout Engine) -> Bool {
-        if fault != nil, let due, SystemClock.elapsed < due { return false }
-        guard engine.urgency > .none || !records.isEmpty || needsSnapshot else { return true }
-        needsSync = needsSync || engine.urgency == .synced
-        if engine.urgency < .prompt { _ = readingAllowance.take() }
+        if fault != nil, let changesDue, SystemClock.elapsed < changesDue { return false }
+        let (urgency, began) = (engine.urgency, SystemClock.elapsed)
+        needsSync = needsSync || urgency == .synced || syncDue.map { $0 <= began } == true
+        guard urgency > .none || !records.isEmpty || needsSnapshot || needsSync else { return true }
+        if urgency < .prompt { _ = readingAllowance.take() }
         state.reset()
         do {
             if needsSnapshot || writer.wantsSnapshot(at: engine.now) {
@@ -74,11 +80,12 @@ struct Committer {
                 try writer.commit(records: records.bytes, changes: state.bytes, at: engine.now, synced: needsSync)
             }
         } catch {
-            (fault, needsSnapshot, due) = (error, true, SystemClock.elapsed + Self.retryDelay)
+            (fault, needsSnapshot, changesDue) = (error, true, SystemClock.elapsed + Self.retryDelay)
             return false
         }
         records.reset()
-        (fault, needsSnapshot, needsSync, due) = (nil, false, false, nil)
+        syncDue = needsSync ? nil : syncDue ?? (urgency == .prompt ? began + Self.syncDelay : nil)
+        (fault, needsSnapshot, needsSync, changesDue) = (nil, false, false, nil)
         commits += 1
         return true
     }

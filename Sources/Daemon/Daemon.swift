@@ -175,8 +175,14 @@ public final class Daemon: Sendable {
         services.intake.add(
             .call { [current, log] loop in
                 loop.commit { _ in done.signal() }
-                stranded.withLock { $0 = loop.engine.devicesStranded(by: ruleSet) }
+                let owed = loop.engine.devicesOwedAnOff(under: ruleSet)
+                stranded.withLock {
+                    $0 = owed.filter { $1.isSimulated || $1.driver.name != $0.driver.name }.map(\.old.name)
+                }
                 guard stranded.value.isEmpty else { return }
+                for (old, new) in owed where old.device != new.device {
+                    log.write(.warning, "\(new.name) is on, and will be switched off by its new settings")
+                }
                 log.adopt(ruleSet)
                 if !loop.isStopping { loop.reload(ruleSet) }
                 current.withLock { $0 = (ruleSet, nil) }

@@ -154,7 +154,9 @@ final class DriverInstance: Sendable {
                 return true
             }
             if isNew {
-                log(.warning, "skipped a payload from \(device): \(cause.prefix(300)); more like it are only counted")
+                log(
+                    .warning,
+                    "cannot read a payload from \(device): \(cause.prefix(300)); more like it are only counted")
             }
         }
 

@@ -14,6 +14,8 @@ final class Intake: Sendable {
         var weight = 0
         /// Events from each device since the queue passed half of its limit.
         var shares: [String: Int] = [:]
+        /// The latest `online` or `offline` of each device that found no place.
+        var lastLinks: [String: Event] = [:]
         var shed = 0
         var isAsleep = false
     }
@@ -27,7 +29,7 @@ final class Intake: Sendable {
     /// How many events have been shed so far.
     var shed: Int { state.withLock { $0.shed } }
 
-    /// Outcomes, calls and changes of connection are never shed; each has a bound of its own.
+    /// Outcomes and calls are never shed; each has a bound of its own.
     func add(_ job: Job) { enqueue { $0.jobs.append(job) } }
 
     /// Once the queue is half full, each device gets only a few more places, so that a flood from one does not
@@ -38,9 +40,9 @@ final class Intake: Sendable {
             let load = max(state.jobs.count * 2 / Self.countLimit, state.weight * 2 / Self.byteLimit)
             if load >= 1 {
                 state.shares[event.from, default: 0] += 1 + weight / 4096
-                let isLink = event.name == Event.online || event.name == Event.offline
-                guard state.shares[event.from, default: 0] <= 8, load < 2 || isLink else {
-                    state.shed += 1
+                guard state.shares[event.from, default: 0] <= 8, load < 2 else {
+                    let isLink = event.name == Event.online || event.name == Event.offline
+                    if !isLink || state.lastLinks.updateValue(event, forKey: event.from) != nil { state.shed += 1 }
                     return
                 }
             }
@@ -53,6 +55,10 @@ final class Intake: Sendable {
     func take(into jobs: inout [Job], waiting milliseconds: Int64) {
         func swapOut(orSleep: Bool) {
             state.withLock { state in
+                if !state.lastLinks.isEmpty {
+                    state.jobs += state.lastLinks.values.map(Job.event)
+                    state.lastLinks = [:]
+                }
                 swap(&state.jobs, &jobs)
                 (state.weight, state.isAsleep) = (0, orSleep && jobs.isEmpty)
                 if !state.shares.isEmpty { state.shares = [:] }

@@ -6,21 +6,31 @@ import Glibc
 struct Redactor: Sendable {
     /// Longest first, so that a secret which contains another goes whole.
     private let secrets: [String]
+    private let written: [String]
 
     /// A value of fewer than four bytes would match ordinary words, and so be given away by what is missing.
     init(_ secrets: [String]) {
-        self.secrets = Set(secrets).filter { $0.utf8.count >= 4 }.sorted { $0.utf8.count > $1.utf8.count }
+        written = secrets
+        // Traces show text as JSON.
+        let escaped = secrets.map { String(Value.text($0).json.dropFirst().dropLast()) }
+        self.secrets = Set(secrets + escaped).filter { $0.utf8.count >= 4 }.sorted { $0.utf8.count > $1.utf8.count }
     }
 
     var isEmpty: Bool { secrets.isEmpty }
 
-    func adding(_ more: [String]) -> Redactor { Redactor(secrets + more) }
+    func adding(_ more: [String]) -> Redactor { Redactor(Array(Set(written + more))) }
 
     func redact(_ text: String) -> String {
-        secrets.reduce(text) { text, secret in
-            guard text.utf8.count >= secret.utf8.count, strstr(text, secret) != nil else { return text }
-            return String(
-                decoding: Array(text.utf8).replacing(Array(secret.utf8), with: Array("[secret]".utf8)), as: UTF8.self)
+        let isCut = !isEmpty && strstr(text, "…") != nil
+        return secrets.reduce(text) { text, secret in
+            // Where a long value was cut short, the start of a secret may be all that is left.
+            let remains =
+                isCut ? secret.indices.prefix(200).dropFirst(4).reversed().map { String(secret[..<$0]) + "…" } : []
+            return ([secret] + remains).reduce(text) { text, part in
+                guard text.utf8.count >= part.utf8.count, strstr(text, part) != nil else { return text }
+                return String(
+                    decoding: Array(text.utf8).replacing(Array(part.utf8), with: Array("[secret]".utf8)), as: UTF8.self)
+            }
         }
     }
 
@@ -29,7 +39,7 @@ struct Redactor: Sendable {
         case _ where isEmpty: value
         case .text(let text): .text(redact(text))
         case .list(let values): .list(values.map(redact))
-        case .map(let fields): .map(redact(fields))
+        case .map(let fields): .map(Fields(distinct: fields.map { (redact($0.name), redact($0.value)) }))
         default: value
         }
     }

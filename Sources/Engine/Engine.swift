@@ -42,6 +42,8 @@ public struct Engine: Sendable {
     var effects = Effects()
     var changes = ChangeTracker()
     var lastID = 0
+    /// Runs and messages up to this id are from before the last start or reload.
+    var lastRestoredID = 0
     var lastOrigin = 0
     /// By the origins of their chains.
     var loops: [Int: Loop] = [:]

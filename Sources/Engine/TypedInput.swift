@@ -6,12 +6,14 @@ extension DeviceDefinition {
     /// Checks an event against the manifest. Text is read as each field's type, and null stays "no reading".
     public func event(_ name: String, fields: Fields) throws(TypeMismatch) -> Event {
         guard let spec = manifest.event(name) else {
-            let names = (manifest.events + DeviceManifest.commonEvents).map(\.name)
+            let names = (manifest.events + DeviceManifest.commonEvents).map(\.name) + [Event.state]
             throw TypeMismatch("\(self.name) has no event '\(name.prefix(80).printable)'; \(names.hint(for: name))")
         }
         let typed = try fields.map { entry throws(TypeMismatch) -> Fields.Element in
             guard let index = spec.fields.firstIndex(where: { $0.name == entry.name }) else {
-                let hint = spec.fields.map(\.name).hint(for: entry.name)
+                let hint =
+                    manifest.state[entry.name] == nil
+                    ? spec.fields.map(\.name).hint(for: entry.name) : "set it with the event 'state'"
                 throw TypeMismatch("\(self.name).\(name) has no field '\(entry.name.prefix(80).printable)'; \(hint)")
             }
             do {

@@ -69,6 +69,30 @@ import Testing
         #expect(home.inFlight(to: "valve") == nil)
     }
 
+    @Test func anOnNeverFollowsTheOffThatOvertookIt() throws {
+        home.delayAnswers(of: "valve")
+        try home.play("send valve.zone on=true n=3")
+        try home.answer("valve", .failure(.retry("busy")))
+        home.delayAnswers(of: "nothing")
+        #expect(try home.play("send valve.zone on=false n=0", "1h") == ["08:00 valve.zone on=false n=0"])
+    }
+
+    @Test func aChannelThatKeepsFailingHoldsBackNoOthersOff() throws {
+        home.delayAnswers(of: "valve")
+        try home.play("send valve.zone on=false n=1", "send valve.zone on=false n=2")
+        try home.answer("valve", .failure(.retry("busy")))
+        #expect(home.inFlight(to: "valve") == "valve.zone on=false n=2")
+    }
+
+    @Test func aWaitingOnIsGivenUpAtAStartWithAnUnsetClock() throws {
+        try home.play("valve.offline", "send valve.flow on=true", "latch.stop")
+        home.simulator.jumpClock(by: .seconds(-3600))
+        #expect(
+            try home.play("valve.online", "latch.start", "1h") == [
+                "07:00 flow: the clock is not set, so Latch cannot tell how old this is"
+            ])
+    }
+
     @Test func anOffOvertakesAMessageThatIsStuck() throws {
         home.delayAnswers(of: "valve")
         try home.play("send valve.say text=a")

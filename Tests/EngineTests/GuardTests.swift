@@ -87,6 +87,31 @@ import Testing
         #expect(try home.play("1h") == ["08:05 valve.flow on=false"])
     }
 
+    @Test(arguments: ["zone", "dim"])
+    func everyChannelIsSwitchedOff(message: String) throws {
+        let home = try Home("devices: {valve: {driver: rig, guards: {\(message): {max_on: 5m}}}}")
+        try home.play(
+            "send valve.\(message) on=true n=1", "send valve.\(message) on=true n=2", "valve.state zone=true",
+            "valve.state zone=false")
+        #expect(try home.play("1h").prefix(2) == [1, 2].map { "08:05 valve.\(message) on=false n=\($0)" }[...])
+    }
+
+    @Test func aStuckRelayIsNotHammered() throws {
+        let home = try guarded("only_if: probe.wet")
+        let stuck = "valve.switched flow=true"
+        #expect(
+            try home.play(stuck, stuck, stuck, "5s") == ["08:00 valve.flow on=false", "08:00:02 valve.flow on=false"])
+        #expect(try home.play("probe.reading wet=true", on, "probe.reading wet=false") == spell("08:00:05", "08:00:05"))
+    }
+
+    @Test func aSwitchThatIsOutOfReachAfterAnEditWhileDownIsReported() throws {
+        let home = try guarded("max_on: 5m")
+        try home.play(on, "latch.stop")
+        try home.reload("devices: {renamed: {driver: rig}}")
+        try home.play("latch.start")
+        #expect(home.problems.first?.hasPrefix("valve.flow was on when Latch stopped") == true)
+    }
+
     @Test func aRefusedOffIsTriedAgain() throws {
         let home = try guarded("max_on: 5m")
         try home.play(on)

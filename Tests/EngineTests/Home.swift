@@ -107,13 +107,16 @@ struct Rig: DeviceDriver {
     static let manifest = DriverManifest(
         name: "rig", summary: "A test rig.",
         device: DeviceManifest(
-            state: readings + [Field("flow", .bool)],
+            state: readings + [Field("flow", .bool), Field("zone", .bool)],
             events: [
                 EventSpec("reading", fields: readings), EventSpec("switched", fields: [Field("flow", .bool)]),
                 EventSpec("reply", fields: [Field("text", .text)]),
             ],
             messages: [
                 MessageSpec("flow", arguments: [Field("on", .bool, required: true)], repeatable: true),
+                MessageSpec(
+                    "zone", arguments: [Field("on", .bool, required: true), Field("n", .number, required: true)]),
+                MessageSpec("dim", arguments: [Field("on", .bool, required: true), Field("n", .number, initial: 1)]),
                 MessageSpec("say", arguments: [Field("text", .text, required: true)], expires: .seconds(3600)),
                 MessageSpec(
                     "ask", arguments: [Field("text", .text, required: true)], answer: [Field("length", .number)]),

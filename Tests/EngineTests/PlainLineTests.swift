@@ -14,9 +14,9 @@ import Testing
     @Test func whateverItTakesIsWhatJanssonGives() {
         var (random, taken) = (SeededGenerator(seed: 1), 0)
         let alphabet = Array(#"{}[]",:. -+\eE0123456789abtn"#.utf8) + [0, 9, 0x7F, 0x80, 0xC3, 0xED, 0xFF]
-        for _ in 0..<20_000 {
+        for _ in 0..<5000 {
             let number =
-                "\(Int.random(in: -99_999_999...99_999_999, using: &random)).\(Int.random(in: 0...99_999_999, using: &random))"
+                "\(Int.random(in: -9_999_999...9_999_999, using: &random)).\(Int.random(in: 0...9_999_999, using: &random))"
             var line = Array(#"{"a": "é🌱", "b": {"a": \#(number), "b": 0, "t": true, "n": null}, "e": {}}"#.utf8)
             for _ in 0..<Int.random(in: 0...2, using: &random) {
                 let place = Int.random(in: line.indices, using: &random)

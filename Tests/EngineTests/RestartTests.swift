@@ -74,6 +74,32 @@ import Testing
         #expect(home.simulator.engine.servedDevices.map(\.name) == ["out"])
     }
 
+    @Test func aRemovedDeviceThatARunNamesByAnExpressionIsStillSwitchedOff() throws {
+        let rest = """
+              hall: {driver: virtual, events: {water: {which: text}}}
+            rules:
+              - name: Water
+                when: {event: water, from: hall}
+                then: [{send: flow, to: "{{ event.which }}", with: {on: true}}, {wait: 10m}]
+                finally: {send: flow, to: "{{ event.which }}", with: {on: false}}
+            """
+        let home = try Home("devices:\n  valve: {driver: rig}\n  other: {driver: rig}\n" + rest)
+        try home.play("hall.water which=valve")
+        try home.reload("devices:\n  other: {driver: rig}\n" + rest)
+        #expect(try home.play("1h") == ["08:10 valve.flow on=false"])
+        #expect(home.simulator.engine.servedDeviceCount == 2)
+    }
+
+    @Test func aWaitingOnWhoseRunEndedMeanwhileNeverGoesOut() throws {
+        let patient = "{send: flow, to: valve, with: {on: true}, expires: 1h}"
+        let home = try Home(
+            "rules: [{name: R, when: {event: bell, from: hall}, then: [\(patient), {wait: 1m}], finally: \(shut)}]")
+        #expect(
+            try home.play("valve.offline", "hall.bell", "latch.stop", "30m", "valve.online", "latch.start") == [
+                "08:30 valve.flow on=false"
+            ])
+    }
+
     @Test func anEditedWhileRuleEndsBeforeItStartsAgain() throws {
         func rule(_ word: String) -> String {
             "rules: [{name: R, while: probe.wet, then: \(say("\(word) on")), finally: \(say("\(word) {{ ended }}"))}]"

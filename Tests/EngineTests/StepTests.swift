@@ -76,6 +76,31 @@ import Testing
         #expect(home.problems.count == 2)
     }
 
+    @Test func aDeadDeviceHoldsUpAFinallyForAMinuteAtMost() throws {
+        let home = try run(open, finally: "[{send: flow, to: probe, with: {on: false}, as: a}, \(shut)]")
+        let sent = try home.play("probe.offline", "hall.bell", "30s", "latch.stop", "latch.start", "1h", "probe.online")
+        #expect(sent == ["08:00 valve.flow on=true", "08:01 valve.flow on=false", "09:00:30 probe.flow on=false"])
+    }
+
+    @Test func aDecimalInsideAPayloadIsANumberAndOtherwiseStaysAsWritten() throws {
+        let home = try Home(
+            """
+            devices: {hall: {driver: virtual, events: {bell: {}}, messages: {post: {body: any, alone: any}}}}
+            values: {limit: 21.0, limits: [20.0, 20.5], code: 007}
+            rules:
+              - name: R
+                when: {event: bell, from: hall}
+                then:
+                  send: post
+                  to: hall
+                  with: {alone: 24.10, body: [0.50, '0.50', 0000, "{{ limit }}", "{{ limits }}", "{{ code }}"]}
+            """)
+        #expect(
+            try home.play("hall.bell") == [
+                #"08:00 hall.post alone="24.10" body=[0.5,"0.50","0000",21,[20,20.5],"007"]"#
+            ])
+    }
+
     @Test func pickIsTheSameInEveryDryRunAndVariesWithinOne() throws {
         let picks = try (0..<2).map { _ in
             try run("{repeat: 20, do: \(say("{{ pick([1, 2, 3]) }}"))}").play("hall.bell")

@@ -61,6 +61,21 @@ import Testing
         #expect(try home.play("hall.tick n=1", "2m", "hall.tick n=2", "1h") == ["08:02 end 1", "08:05 end 2"])
     }
 
+    @Test(arguments: [
+        ("{wait: 3m}", "{for_each: '[1, 2]', do: {if: item == event.n, then: \(say("end {{ item }}"))}}"),
+        (
+            "[{if: event.n == 2, then: {stop: early}}, {let: {n: 1}}, {wait: 3m}]",
+            "{if: known(n), then: \(say("end 1"))}"
+        ),
+        ("[{let: {n: 1}}, {wait: 3m}, {let: {n: 2}}]", say("end {{ n }}")),
+    ])
+    func restartRunsAFinallyThatTheNewRunIsNotSureToRepeat(then: String, finally: String) throws {
+        #expect(
+            try rule("mode: restart, finally: \(finally)", then: then).play("hall.tick n=1", "2m", "hall.tick n=2") == [
+                "08:02 end 1"
+            ])
+    }
+
     @Test func changedIgnoresTheFirstValueRepeatsAndOutages() throws {
         let home = try Home(
             "rules: [{name: R, when: {changed: probe.level}, then: \(say("{{ event.old }}>{{ event.new }}"))}]")

@@ -90,10 +90,10 @@ import Testing
     @Test(arguments: [
         ("off, 1s", 0), ("off, 61s", 1), ("off, 61s, 200s", 1), ("off, lost, 1s", 1), ("lost, 1s, off, 2s", 0),
         ("off, 61s=off", 0), ("0s=off, off, 61s=on", 0), ("0s=off, on, off, 61s", 1), ("off, on, 61s", 0),
-        ("off, 0s=on", 0), ("off, 30s=on", 1),
+        ("off, 0s=on", 0), ("off, 30s=on", 1), ("off, 0s=on, 30s=on", 1),
     ])
     func whenAnOffIsRepeated(story: String, repeats: Int) {
-        let (offs, start) = (UnheardSwitchOffs(), ContinuousClock.now)
+        let (offs, start) = (UnheardSwitchOffs { _ in }, ContinuousClock.now)
         var repeated = 0
         for step in story.split(separator: ", ").map({ $0.split(separator: "=") }) {
             if let time = Duration(String(step[0])) {

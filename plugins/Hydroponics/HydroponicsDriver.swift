@@ -7,10 +7,13 @@ public final class HydroponicsDriver: DeviceDriver {
     private let client = MQTTClient()
     private let flow = Locked(FlowReader())
     private let echoes = ExpectedEchoes()
-    private let switchOffs = UnheardSwitchOffs()
+    private let switchOffs: UnheardSwitchOffs
     private let reloaded = Wakeup()
 
-    public init(context: any DriverContext) { self.context = context }
+    public init(context: any DriverContext) {
+        self.context = context
+        switchOffs = UnheardSwitchOffs { context.log(.warning, $0) }
+    }
 
     public func run() async throws {
         guard let device = context.devices.first else { return }

@@ -26,11 +26,12 @@ public final class MQTTDriver: DeviceDriver {
     private let table: Locked<Table>
     private let presence = Locked(Presence())
     private let echoes = ExpectedEchoes()
-    private let switchOffs = UnheardSwitchOffs()
+    private let switchOffs: UnheardSwitchOffs
     private let reloaded = Wakeup()
 
     public init(context: any DriverContext) {
         self.context = context
+        switchOffs = UnheardSwitchOffs { context.log(.warning, $0) }
         table = Locked(Table(context.devices))
     }
 

@@ -18,7 +18,10 @@ public final class UnheardSwitchOffs: Sendable {
     private let start = ContinuousClock.now
     private let state = Locked<(records: [String: Record], outage: ContinuousClock.Instant?)>(([:], nil))
 
-    public init() {}
+    private let log: @Sendable (String) -> Void
+
+    /// - Parameter log: Told of each repeat, which the journal does not see.
+    public init(log: @escaping @Sendable (String) -> Void) { self.log = log }
 
     public func connectionEnded() { state.withLock { $0.outage = .now } }
 
@@ -60,10 +63,15 @@ public final class UnheardSwitchOffs: Sendable {
                 if value == true { record.reportedOff.remove(name) }
             }
             let wasAway = isBack || now - record.heard > Self.silence || state.outage.map { $0 >= record.heard } == true
-            for (name, owed) in record.owed where !record.reportedOff.contains(name) {
-                if wasAway || (report[name] == true && now - owed.sent > Self.crossing) { resend(owed.message) }
+            record.owed = record.owed.filter { name, owed in
+                guard !record.reportedOff.contains(name) else { return false }
+                let mayHaveCrossed = now - owed.sent <= Self.crossing
+                guard wasAway || (report[name] == true && !mayHaveCrossed) else { return mayHaveCrossed }
+                log("repeating \(device).\(name) on=false, which the device may have missed")
+                resend(owed.message)
+                return false
             }
-            (record.owed, record.heard) = ([:], now)
+            record.heard = now
             state.records[device] = record
         }
     }

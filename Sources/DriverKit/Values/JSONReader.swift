@@ -32,7 +32,7 @@ extension Value {
 
     private static func parse(_ bytes: UnsafeBufferPointer<UInt8>, itemLimit: Int?) -> Result<Value, JSONError> {
         guard let start = bytes.baseAddress, !bytes.isEmpty else { return .failure(.init(description: "it is empty")) }
-        if let itemLimit, bytes.count > min(2 * nestingLimit, itemLimit),
+        if let itemLimit, bytes.count > nestingLimit,
             let excess = excess(in: bytes, itemLimit: itemLimit)
         {
             return .failure(excess)

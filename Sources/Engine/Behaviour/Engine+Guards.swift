@@ -26,6 +26,7 @@ extension Engine {
         guard outgoing.switches == true, let (slot, spec) = guarded(outgoing.name, of: device) else { return }
         let wasOn = world.devices[device].guards[slot].isOn
         world.devices[device].guards[slot].switchOn(outgoing.envelope.message.arguments, of: spec, at: world.now)
+        world.devices[device].guards[slot].retryAt = nil
         world.devices[device].guards[slot].startedBy = wasOn ? nil : outgoing.id
         guardChanged(of: device)
     }
@@ -57,7 +58,10 @@ extension Engine {
         if isOn {
             if !state.isOn { state.switchOn(["on": true], of: spec, at: world.now) }
             if isLive { state.isConfirmed = true }
-        } else if isLive, state.isConfirmed {
+        } else if isLive, state.isConfirmed, let first = state.switchedOn.first,
+            state.switchedOn.allSatisfy({ spec.isSameSwitch($0, first) })
+        {
+            // One bool cannot speak for several channels.
             state.switchOff([:], of: spec, at: world.now)
         }
         guard (state.isOn, state.isConfirmed) != before else { return }
@@ -102,6 +106,10 @@ extension Engine {
     private mutating func switchOff(_ state: GuardState, of device: Int, because reason: String) {
         let (name, message) = (world.devices[device].name, state.limits.message)
         record(.fired("switches \(name).\(message) off: \(reason)"), rule: Self.guardSender)
+        if let slot = guardSlot(for: message, of: device) {
+            world.devices[device].guards[slot].retryAt = world.now + GuardState.pause
+        }
+        changes.touch(device: device, .prompt)
         for var arguments in state.switchedOn {
             arguments["on"] = false
             do {

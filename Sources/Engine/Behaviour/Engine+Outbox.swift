@@ -49,7 +49,7 @@ extension Engine {
             return .failure(.refused(reason))
         }
         record(.queued(outgoing.envelope), rule: request.sender, run: request.run)
-        if switches == false { dropSwitchOns(before: outgoing, in: device, spec) }
+        if switches == false { dropSwitchOns(before: outgoing, in: device) { spec.isSameSwitch($0, arguments) } }
         insert(outgoing, in: device)
         if spec.setsState { applyOwnState(arguments, to: device, sender: request.sender, cause: request.cause) }
         pump(device)
@@ -72,7 +72,7 @@ extension Engine {
             let (next, retryAt) = nextToSend(to: device)
             if retryAt != nil || next == nil { timers[.retry(device: device)] = retryAt }
             guard let next, var outgoing = messages[next] else { return }
-            if outgoing.expires.map({ $0 <= world.now && outgoing.envelope.message.created < world.wall }) == true {
+            if outgoing.expires.map({ $0 < world.now || ($0 == world.now && outgoing.attempts > 0) }) == true {
                 expire(message: next, thenPump: false)
             } else if let reason = refusal(of: outgoing, by: device) {
                 giveUp(next, in: device, reason: reason)
@@ -82,7 +82,10 @@ extension Engine {
                 world.devices[device].outbox.inFlight = next
                 world.devices[device].lastSent = (outgoing.sender, outgoing.cause)
                 changes.touch(message: next)
-                if outgoing.switches == true { changes.urgency.raise(to: .synced) }
+                if outgoing.switches == true {
+                    changes.urgency.raise(to: .synced)
+                    world.devices[device].leftOn.insert(outgoing.name)
+                }
                 let isFailSafe = outgoing.isProtected && outgoing.isRepeatable && outgoing.switches != true
                 effects.dispatches.append(Dispatch(envelope: outgoing.envelope, isFailSafe: isFailSafe))
                 guardDispatched(outgoing, to: device)
@@ -106,6 +109,9 @@ extension Engine {
         case .success(let answer):
             record(.delivered(outgoing.envelope, answer: answer), rule: outgoing.sender, run: outgoing.run)
             remove(outgoing, from: device, result)
+            // An `on: true` that it overtook must not follow it, even one that looks meant for another channel.
+            if outgoing.switches == false { dropSwitchOns(before: outgoing, in: device) { _ in true } }
+            if outgoing.switches == false { world.devices[device].leftOn.remove(outgoing.name) }
             guardDelivered(outgoing, to: device)
         case .failure(let error):
             record(.attemptFailed(outgoing.envelope, error), rule: outgoing.sender, run: outgoing.run)
@@ -168,15 +174,21 @@ extension Engine {
     private func nextToSend(to device: Int) -> (id: Int?, retryAt: Instant?) {
         guard let head = world.devices[device].outbox.queue.first else { return (nil, nil) }
         var retryAt: Instant?
-        if world.devices[device].outage == nil {
+        // What is overdue after a restart may well drop a restored `on: true`.
+        let isHeld = !isReady && head <= lastRestoredID && messages[head]?.switches == true
+        if world.devices[device].outage == nil, !isHeld {
             guard let readyAt = messages[head].flatMap({ $0.attempts == 0 ? nil : $0.readyAt }), world.now < readyAt
             else { return (head, nil) }
             retryAt = readyAt
         }
-        var seen: [String] = []
+        var seen: [Message] = []
         for id in world.devices[device].outbox.switchOffs {
-            guard let outgoing = messages[id], !seen.contains(outgoing.name) else { continue }
-            seen.append(outgoing.name)
+            guard let outgoing = messages[id],
+                !seen.contains(where: {
+                    $0.name == outgoing.name && $0.arguments == outgoing.envelope.message.arguments
+                })
+            else { continue }
+            seen.append(outgoing.envelope.message)
             guard let readyAt = outgoing.readyAt, world.now < readyAt else { return (id, nil) }
             retryAt = earlier(retryAt, readyAt)
         }
@@ -198,11 +210,11 @@ extension Engine {
         return nil
     }
 
-    private mutating func dropSwitchOns(before off: Outgoing, in device: Int, _ spec: MessageSpec) {
+    private mutating func dropSwitchOns(before off: Outgoing, in device: Int, where isMeant: (Fields) -> Bool) {
         let outbox = world.devices[device].outbox
-        for id in outbox.queue where id != outbox.inFlight {
+        for id in outbox.queue where id < off.id && id != outbox.inFlight {
             guard let waiting = messages[id], waiting.switches == true, waiting.name == off.name,
-                spec.isSameSwitch(waiting.envelope.message.arguments, off.envelope.message.arguments)
+                isMeant(waiting.envelope.message.arguments)
             else { continue }
             drop(waiting, from: device)
         }

@@ -236,6 +236,8 @@ extension Engine {
         // Until the answers come, the variable's shape remembers whether there is one or a list of them.
         run.variables[name] = targets.list == nil ? .unknown : []
         guard !ids.isEmpty else { return run.completeStep() }
-        run.wait = .answers(messages: ids, answers: ids.map { _ in .unknown }, heard: [])
+        let neverExpires = ids.contains { messages[$0]?.isProtected == true }
+        let until = neverExpires ? world.now + (send.expires ?? Self.patience) : nil
+        run.wait = .answers(messages: ids, answers: ids.map { _ in .unknown }, heard: [], until: until)
     }
 }

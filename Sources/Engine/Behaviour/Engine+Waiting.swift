@@ -3,8 +3,8 @@ import RuleLanguage
 
 // What runs wait for, and what wakes them.
 extension Engine {
-    /// How long a wait may be put off for the message before it.
-    private static let pulsePatience = Duration.seconds(60)
+    /// How long a run waits for a device before it goes on, where the message's own expiry does not say.
+    static let patience = Duration.seconds(60)
     private static let heardLimit = 32
 
     mutating func sleep(for expression: Expression, in run: inout Run) throws(StepFailure) {
@@ -12,7 +12,7 @@ extension Engine {
         let pending = run.switched.filter { messages[$0] != nil }
         run.switched = []
         if !pending.isEmpty {
-            run.wait = .pulse(length, messages: pending, latest: world.now + Self.pulsePatience)
+            run.wait = .pulse(length, messages: pending, latest: world.now + Self.patience)
         } else if length > .zero {
             run.wait = .sleeping(until: world.now + length)
         } else {
@@ -74,7 +74,8 @@ extension Engine {
                 due = earlier(due, scope(run.variables).nextChange(of: condition))
             }
             return due
-        case .answers, .holding, nil: return nil
+        case .answers(_, _, _, let until): return until
+        case .holding, nil: return nil
         }
     }
 
@@ -83,6 +84,9 @@ extension Engine {
         guard var run = runs[id] else { return }
         switch (run.wait, run.step) {
         case (.pulse(let length, _, let latest), _): return startPulse(length, at: latest, in: &run)
+        case (.answers, .send(let send)):
+            stopWaiting(&run)
+            fail(&run, "\(send.message) was not answered in time, and stays queued")
         case (.sleeping, _):
             stopWaiting(&run)
             run.completeStep()
@@ -107,10 +111,11 @@ extension Engine {
     mutating func tell(run id: Int, _ news: News) {
         guard var run = runs[id] else { return }
         switch (run.wait, run.step) {
-        case (.answers(let ids, let answers, let heard), _):
+        case (.answers(let ids, let answers, let heard, let until), _):
             let more = news.occurrences.filter { run.topics.contains($0.topic) }
             guard !more.isEmpty else { return }
-            runs[id]?.wait = .answers(messages: ids, answers: answers, heard: (heard + more).suffix(Self.heardLimit))
+            runs[id]?.wait = .answers(
+                messages: ids, answers: answers, heard: (heard + more).suffix(Self.heardLimit), until: until)
             changes.touch(run: id)
         case (.listening(let until, _), .waitFor(let wait)):
             // After a restart a reply can come before the overdue timeout has fired. It is still too late.
@@ -137,7 +142,7 @@ extension Engine {
             guard ids.count > 1 else { return startPulse(length, at: min(world.now, latest), in: &run) }
             runs[id]?.wait = .pulse(length, messages: ids.filter { $0 != message }, latest: latest)
             changes.touch(run: id)
-        case (.answers(let ids, var answers, let heard), .send(let send)):
+        case (.answers(let ids, var answers, let heard, let until), .send(let send)):
             guard let position = ids.firstIndex(of: message), let name = send.answer else { return }
             switch result {
             case .failure(let error):
@@ -146,7 +151,7 @@ extension Engine {
             case .success(let answer):
                 answers[position] = .map(answer)
                 guard answers.allSatisfy(\.isKnown) else {
-                    runs[id]?.wait = .answers(messages: ids, answers: answers, heard: heard)
+                    runs[id]?.wait = .answers(messages: ids, answers: answers, heard: heard, until: until)
                     return changes.touch(run: id)
                 }
                 stopWaiting(&run)

@@ -18,6 +18,7 @@ extension Engine {
         world.skew = wall.milliseconds - world.now.milliseconds
         resumed = previous?.resumed ?? world.now
         lastID = clock["last_id"].integer ?? 0
+        lastRestoredID = lastID
         draws = world.now == stored ? clock["draws"].integer ?? 0 : 0
         if let previous {
             (effects, detail, lastOrigin) = (previous.effects, previous.detail, previous.lastOrigin)
@@ -29,7 +30,10 @@ extension Engine {
         restoreDevices(saved, previous: previous)
         restoreRules(saved)
         indexListeners()
+        let isClockUnset =
+            !isLive && stored.map { $0 - .seconds(5) > wall - .milliseconds(clock["skew"].integer ?? 0) } == true
         let interrupted = restoreMessages(saved, isLive: isLive)
+        if previous == nil { reportAbandonedSwitches(in: saved) }
         for var run in restoreRuns(saved) {
             end(&run, .edited, reason: "its rule was edited, disabled or removed")
             execute(&run)
@@ -37,6 +41,11 @@ extension Engine {
         for id in interrupted {
             completeAttempt(id, with: .failure(.inDoubt("Latch stopped while sending it")))
             messages[id]?.retryAt = nil
+        }
+        for (id, outgoing) in messages.sorted(by: { $0.key < $1.key })
+        where isClockUnset && outgoing.switches == true && !outgoing.isProtected {
+            guard let device = world.deviceIndex[outgoing.envelope.device] else { continue }
+            giveUp(id, in: device, reason: "the clock is not set, so Latch cannot tell how old this is")
         }
         for index in retiredDevices { checkGuards(of: index) }
         isReady = isLive && clock["ready"] == true
@@ -48,6 +57,10 @@ extension Engine {
     mutating func releaseRetiredDevices() {
         guard !runs.values.contains(where: { $0.ending != nil }) else { return }
         for index in retiredDevices where world.devices[index].outbox.queue.isEmpty {
+            // A run that names it by an expression has survived the edit, and may yet switch it off.
+            guard world.devices[index].leftOn.isEmpty || !runs.keys.contains(where: { $0 <= lastRestoredID }) else {
+                continue
+            }
             world.deviceIndex[world.devices[index].name] = nil
             world.devices[index].guards = []
             retiredDevices.removeAll { $0 == index }
@@ -72,6 +85,22 @@ extension Engine {
             (device.isRetired, device.outbox) = (true, Outbox())
             retiredDevices.append(world.devices.count)
             add(device)
+        }
+    }
+
+    /// With no definition of a device as it was, nothing can be sent to it: only a person can switch it off.
+    private mutating func reportAbandonedSwitches(in saved: SavedState) {
+        for (key, entry) in saved.entries.filter(\.value["guards"].isKnown).sorted(by: { $0.key < $1.key })
+        where entry["simulated"] != true {
+            let name = String(key.dropFirst("device/".count))
+            let now = world.deviceIndex[name].map { world.devices[$0].definition }
+            guard now.map({ $0.isSimulated || entry["driver"].text != $0.driver.name }) != false else { continue }
+            for (message, state) in entry["guards"].map ?? [:] where state["on_since"].isKnown {
+                record(
+                    .problem(
+                        "\(name).\(message) was on when Latch stopped, and is no longer a real device of the home: switch it off by hand"
+                    ))
+            }
         }
     }
 
@@ -193,7 +222,7 @@ extension Engine {
 extension DeviceState {
     /// What a reload keeps that a restart does not.
     fileprivate mutating func carryOver(from old: DeviceState) {
-        (isConnecting, lastSent) = (old.isConnecting, old.lastSent)
+        (isConnecting, lastSent, leftOn) = (old.isConnecting, old.lastSent, old.leftOn)
         for (slot, field) in definition.manifest.state.enumerated() {
             fields[slot].retained = old.slot(of: field.name).map { old.fields[$0].retained } ?? .unknown
         }

@@ -104,11 +104,11 @@ extension Run.Wait {
                 "kind": "pulse", "length": Value.duration(length).tagged, "messages": Value(saving: messages),
                 "until": Value(saving: latest),
             ]
-        case .answers(let messages, let answers, let heard):
+        case .answers(let messages, let answers, let heard, let until):
             let occurrences = heard.map { ["changed": .bool($0.topic.isField), "event": $0.event.tagged] as Value }
             return [
                 "kind": "answers", "messages": Value(saving: messages), "answers": Value.list(answers).tagged,
-                "heard": .list(occurrences),
+                "heard": .list(occurrences), "until": Value(saving: until),
             ]
         case .listening(let until, let alarm):
             return ["kind": "listening", "until": Value(saving: until), "alarm": Value(saving: alarm)]
@@ -122,7 +122,7 @@ extension Run.Wait {
         case ("sleeping", let until?): self = .sleeping(until: until)
         case ("pulse", let until?):
             self = .pulse(saved["length"].untagged.duration ?? .zero, messages: messages, latest: until)
-        case ("answers", _):
+        case ("answers", let until):
             let heard = saved["heard"].items.map { entry in
                 let event = entry["event"].untagged
                 var topic = Topic(event: event["name"].text ?? "", from: event["from"].text ?? "")
@@ -130,7 +130,8 @@ extension Run.Wait {
                 return Occurrence(topic: topic, event: event)
             }
             self = .answers(
-                messages: messages, answers: messages.indices.map { saved["answers"][$0].untagged }, heard: heard)
+                messages: messages, answers: messages.indices.map { saved["answers"][$0].untagged }, heard: heard,
+                until: until)
         case ("listening", let until?): self = .listening(until: until, alarm: saved["alarm"].savedInstant)
         case ("holding", _): self = .holding
         default: return nil

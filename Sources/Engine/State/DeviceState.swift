@@ -30,6 +30,8 @@ struct DeviceState {
     var isConnecting = true
     /// It is no longer in the home's files, and stays only until what is owed to it has gone out.
     var isRetired = false
+    /// The messages that have switched it on and not off again, as far as this engine has seen.
+    var leftOn: Set<String> = []
     var loaded: Instant
     var onlineChanged: Instant
     /// The last live event.

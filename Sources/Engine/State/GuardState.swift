@@ -15,9 +15,10 @@ struct GuardState {
     var offSince: Instant?
     /// The spells of being on within the last day, oldest first.
     var spells: [(start: Instant, end: Instant)] = []
-    /// When to try again after the device refused the guard's `on: false`.
+    /// The earliest time for the guard's next `on: false`, to a device that refused or undid the last.
     var retryAt: Instant?
 
+    static let pause = Duration.seconds(2)
     static let day = Duration.seconds(86_400)
 
     init(_ limits: Guard) { self.limits = limits }
@@ -25,14 +26,16 @@ struct GuardState {
     var isOn: Bool { onSince != nil }
 
     mutating func switchOn(_ arguments: Fields, of spec: MessageSpec, at now: Instant) {
-        if !switchedOn.contains(where: { spec.isSameSwitch($0, arguments) }) { switchedOn.append(arguments) }
+        // An optional argument may name a channel after all, so each variant gets its own `on: false`, within reason.
+        let variants = switchedOn.filter { spec.isSameSwitch($0, arguments) }
+        if !variants.contains(arguments), variants.count < 16 { switchedOn.append(arguments) }
         if onSince == nil { (onSince, isConfirmed) = (now, false) }
     }
 
     mutating func switchOff(_ arguments: Fields, of spec: MessageSpec, at now: Instant) {
         switchedOn.removeAll { spec.isSameSwitch($0, arguments) }
         guard switchedOn.isEmpty, let start = onSince else { return }
-        (onSince, offSince, retryAt) = (nil, now, nil)
+        (onSince, offSince, retryAt) = (nil, now, retryAt.map { min($0, now + Self.pause) })
         guard limits.maxPerDay != nil, start < now else { return }
         spells.removeAll { $0.end + Self.day <= now }
         spells.append((start, now))

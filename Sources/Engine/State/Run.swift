@@ -25,7 +25,8 @@ struct Run {
         /// A wait that starts when these messages are taken, or at `latest`.
         case pulse(Duration, messages: [Int], latest: Instant)
         /// `heard` keeps what the next `wait_for` might want, since a reply can overtake the answer.
-        case answers(messages: [Int], answers: [Value], heard: [Occurrence])
+        /// `until` bounds the wait for a message that never expires.
+        case answers(messages: [Int], answers: [Value], heard: [Occurrence], until: Instant?)
         /// `alarm` is the wall-clock time of a schedule that is waited for.
         case listening(until: Instant, alarm: Instant?)
         /// A `while` rule has done its `then`, and keeps its variables for `finally`.

@@ -69,16 +69,18 @@ extension Engine {
         world.devices.flatMap { device in device.guards.filter(\.isOn).map { "\(device.name).\($0.limits.message)" } }
     }
 
-    /// The real devices that are owed an `on: false` which could not reach them under `edited`, since that simulates
-    /// them or gives their names to another driver.
-    public func devicesStranded(by edited: RuleSet) -> [String] {
-        edited.devices.filter { new in
+    /// The real devices that are on and owed an `on: false`, each with what `edited` would make of it.
+    public func devicesOwedAnOff(under edited: RuleSet) -> [(old: DeviceDefinition, new: DeviceDefinition)] {
+        let owesCleanup = runs.values.contains { !$0.cleanup.isEmpty }
+        return edited.devices.compactMap { new in
             guard let old = world.deviceIndex[new.name].map({ world.devices[$0] }), !old.definition.isSimulated else {
-                return false
+                return nil
             }
-            let isOwed = old.guards.contains(where: \.isOn) || !old.outbox.switchOffs.isEmpty
-            return isOwed && (new.isSimulated || new.driver.name != old.definition.driver.name)
-        }.map(\.name)
+            let isOwed =
+                old.guards.contains(where: \.isOn) || !old.outbox.switchOffs.isEmpty
+                || (owesCleanup && !old.leftOn.isEmpty)
+            return isOwed ? (old.definition, new) : nil
+        }
     }
 
     /// Whether the run is waiting for a device's answer, as opposed to being over or waiting for time to pass.
