@@ -2,6 +2,8 @@ PREFIX ?= /usr/local
 LATCH := .build/release/latch
 TOOLS := $(CURDIR)/.tools/python
 PYTEST := $(TOOLS)/bin/pytest
+# These tests keep every core busy, which would starve those that talk to servers.
+PURE := ^(DriverKitTests|EngineTests|Fuzz|RuleLanguageTests|StoreTests)\.
 INTO = $(DESTDIR)$(PREFIX)
 export PATH := $(PATH):$(TOOLS)/bin
 
@@ -22,7 +24,8 @@ $(LATCH): Package.swift rules/home.yaml $(shell find Sources plugins -not -name 
 test: $(TOOLS)/installed
 	@scripts/install-test-servers
 	swift build --build-tests -Xswiftc -warnings-as-errors
-	swift test --skip-build
+	swift test --skip-build --filter '$(PURE)'
+	swift test --skip-build --skip '$(PURE)'
 	$(PYTEST) --numprocesses 3
 
 lint: $(TOOLS)/installed
@@ -52,7 +55,8 @@ soak: $(LATCH) $(TOOLS)/installed
 # Every test, under the thread sanitizer.
 races: $(TOOLS)/installed
 	@scripts/install-test-servers
-	swift test --sanitize=thread --scratch-path .build/races
+	swift test --sanitize=thread --scratch-path .build/races --filter '$(PURE)'
+	swift test --sanitize=thread --scratch-path .build/races --skip-build --skip '$(PURE)'
 	TSAN_OPTIONS=halt_on_error=1 LATCH=.build/races/debug/latch $(PYTEST) --numprocesses 2 -m 'not plain_build'
 
 $(TOOLS)/installed: Tests/requirements.txt scripts/install-packages

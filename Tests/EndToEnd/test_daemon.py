@@ -213,20 +213,22 @@ def test_a_backup_of_a_running_daemon_restores(daemon, tmp_path):
 
 def test_a_dead_server_and_bad_payloads_are_logged_once_and_without_secrets(daemon, server, tmp_path):
     broker = server("mosquitto")
-    write(tmp_path / "home/secrets.yaml", "password: hunter2-hunter2")
+    write(tmp_path / "home/secrets.yaml", 'password: hunter2"hunter2')
     write(
         tmp_path / "home/home.yaml",
         f"""
         devices:
           dead: {{driver: mqtt, broker: "mqtt://127.0.0.1:{free_port()}", user: u, password: !secret password}}
           tank: {{driver: hydroponics, broker: "mqtt://127.0.0.1:{broker.port}", topic: tank}}
+        rules: {{name: Traced, when: {{event: notification, from: tank}}, if: event.text == '', then: {{stop: empty}}}}
         """,
     )
     home = daemon(tmp_path / "home", "--verbose")
-    lines = '{"soil":\n{"soil":\n{"notification": "it is hunter2-hunter2"}\n{"soil": 41}\n'
+    lines = '{"soil":\n{"soil":\n{"soil": 41}\n'
     subprocess.run(["mosquitto_pub", "-p", str(broker.port), "-t", "tank", "-l"], input=lines, text=True, check=True)
     home.wait_for(lambda: home.state("tank")["soil"] == 41)
-    home.cli("emit", "tank.notification", "text=it is hunter2-hunter2")
+    for before in ["it is ", "x" * 190]:
+        home.cli("emit", "tank.notification", f'text={before}hunter2"hunter2')
     shown = home.cli("status").stdout + home.cli("events").stdout
     home.stop()
     assert "unreadable payloads" in shown and "it is [secret]" in shown

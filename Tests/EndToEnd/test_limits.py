@@ -24,7 +24,7 @@ HOME = """
       - name: Slow
         when: {event: message, from: loud}
         then:
-          - {repeat: "{{ 300 if event.n == 0 else 1 }}", do: {let: {n: event.n}}}
+          - {repeat: "{{ 3000 if event.n == 0 else 1 }}", do: {let: {n: event.n}}}
           - {send: set, to: house, with: {n: "{{ event.n }}"}}
     """
 
@@ -68,7 +68,7 @@ def test_a_flood_is_shed_and_counted_and_does_not_drown_another_device(daemon, s
     home.wait_for(lambda: home.state("tank")["wet"])
     home.cli("send", "pump.flow", "on=true")
 
-    flood = f"{payload(0, 4000)}\n" * 2000
+    flood = f"{payload(0, 100_000)}\n" * 400
     home.wait_for(lambda: publish(broker, "loud", flood, "-l") or home.api("GET", "status")["shed_events"], timeout=90)
     publish(broker, "tank", "false", "-s")
     home.wait_for(lambda: not home.device("pump")["guards"][0]["on_since"], "the guard to stop the pump", 90)

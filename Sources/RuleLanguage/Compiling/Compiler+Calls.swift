@@ -53,7 +53,14 @@ extension Compiler {
         case .lower, .upper, .trim, .replace: return (all(.text), .text)
         case .startsWith, .endsWith: return (all(.text), .bool)
         case .split: return (all(.text), .list(.text))
-        case .length, .count: return (all(anyList, .text, .map(.any)), .number)
+        case .length, .count:
+            let whole = compile(arguments[0], asOneOf: [anyList, .text, .map(.any)])
+            if case .comprehension = whole.term {
+            } else if function == .count, whole.kind.element == .bool {
+                report.warning(
+                    node, "count(…) counts the false items too", fix: "use any(…), or count([x for x in … if x])")
+            }
+            return ([whole.term], .number)
         case .any, .all: return (all(.list(.bool)), .bool)
         case .join:
             return (arguments.enumerated().map { compile($1, as: $0 == 0 ? anyList : .text).term }, .text)

@@ -140,10 +140,10 @@ struct ExpressionReader {
         switch (node.form, shape) {
         case (.scalar, _) where node.hasTemplate: return template(node, as: type, named: name)
         case (.list, .list(let element)):
-            return Self.list(node.children.map { term($0, as: element, named: name) })
+            return Self.list(node.children.map { member($0, as: element, named: name) })
         case (.map, .map(let element)):
             return Self.map(
-                node.entries.map(\.key.text), node.entries.map { term($0.value, as: element, named: $0.key.text) })
+                node.entries.map(\.key.text), node.entries.map { member($0.value, as: element, named: $0.key.text) })
         case (.map, .record(let fields)):
             let bindings = arguments(node, for: fields, owner: name.quoted, at: node)
             return Self.map(bindings.map(\.name), bindings.map(\.value.term))
@@ -152,6 +152,22 @@ struct ExpressionReader {
             if reportsMissingBraces(node, as: type, named: name) { return Typed.faulty.term }
             return .constant(literals.value(node, as: type, named: name))
         }
+    }
+
+    /// Inside a free list or map, which goes out as JSON, `21.0` is a number as `21.5` is.
+    private func member(_ node: Node, as type: ValueType, named name: String) -> Term {
+        guard type == .any, node.form == .scalar else { return term(node, as: type, named: name) }
+        guard node.hasTemplate else {
+            let literal = term(node, as: type, named: name)
+            return node.isUnquoted && node.text.isDecimal ? Term.call(.number, [literal]).folded : literal
+        }
+        warnOfComment(after: node)
+        let value = compile(node, isTemplate: true)
+        guard case .written(let words) = value.kind.element ?? value.kind, words.allSatisfy(\.isDecimal) else {
+            return value.term
+        }
+        return compiler(for: node).convert(value, to: value.kind.element == nil ? .number : .list(.number))?.term
+            ?? value.term
     }
 
     private func template(_ node: Node, as type: ValueType, named name: String) -> Term {
@@ -179,5 +195,16 @@ extension Node {
     var hasTemplate: Bool {
         let bytes = text.utf8
         return tag == nil && zip(bytes, bytes.dropFirst()).contains { $0 == UInt8(ascii: "{") && $1 == $0 }
+    }
+}
+
+extension String {
+    /// Whether it is a number as JSON writes one, with no exponent and few enough digits to be exact.
+    fileprivate var isDecimal: Bool {
+        let parts = utf8.dropFirst(hasPrefix("-") ? 1 : 0).split(
+            separator: UInt8(ascii: "."), omittingEmptySubsequences: false)
+        return utf8.count <= 15 && parts.count <= 2
+            && parts.allSatisfy { !$0.isEmpty && $0.allSatisfy { $0 &- 48 < 10 } }
+            && (parts[0].count == 1 || parts[0].first != UInt8(ascii: "0"))
     }
 }

@@ -33,9 +33,15 @@ struct Members {
             }
             report.error(
                 key, "\(owner()) has no \(noun) \(name.quoted)",
-                fix: near.map { "did you mean '\($0)'?" } ?? keys.hint(for: ""))
+                fix: near.map { "did you mean '\($0)'?" } ?? Self.misplaced(name, among: keys) ?? keys.hint(for: ""))
             if let near { entries.append((near, key, value)) }
         }
+    }
+
+    /// The hint for a trigger's key that stands beside `when`.
+    private static func misplaced(_ key: String, among keys: [String]) -> String? {
+        keys.contains("when") && ["catch_up", "days", "where", "becomes", "from"].contains(key)
+            ? "it belongs inside the trigger, under 'when'" : nil
     }
 
     /// A map whose kind is named by one of its keys, as a step's or a trigger's is.

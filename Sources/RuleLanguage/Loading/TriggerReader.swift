@@ -130,7 +130,9 @@ struct TriggerReader {
                 } catch {
                     let fix =
                         kind == "at"
-                        ? "write a time from 00:00 to 23:59, or such as sunset - 15m"
+                        ? text.isName && !text.hasPrefix("sun")
+                            ? "put a value or 'item' in \"{{ }}\"; else write a time such as 07:30"
+                            : "write a time from 00:00 to 23:59, or such as sunset - 15m"
                         : "write such as \"*/5 * * * *\"; for any other interval use 'every'"
                     report.error(node, error.description, fix: fix)
                 }

@@ -32,7 +32,17 @@ extension Command {
 
     static let reload = Command("reload", summary: "Make the daemon read its home again.", options: [.data, .json]) {
         invocation in
-        let reply = try await DaemonClient(invocation).call("POST", "reload", body: [:])
+        let reply: Value
+        do {
+            reply = try await DaemonClient(invocation).call("POST", "reload", body: [:])
+        } catch let error as CommandError where error.status == 422 {
+            Terminal.note(error.description)
+            throw CommandError("the reload was refused; the old rules keep running")
+        }
+        for warning in reply["diagnostics"].list ?? [] where !invocation.wantsJSON {
+            Terminal.note(
+                "\(warning["file"]):\(warning["line"]):\(warning["column"]): warning: \(warning["message"])".printable)
+        }
         if invocation.wantsJSON { Terminal.print(json: reply) } else { Terminal.print("reloaded") }
     }
 

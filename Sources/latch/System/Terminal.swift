@@ -4,7 +4,13 @@ import Glibc
 
 /// The standard streams: results on one, diagnostics on the other, and colour only on a terminal.
 enum Terminal {
-    enum Style: String { case bold = "1", dim = "2", red = "1;31", green = "32", yellow = "33" }
+    enum Style: String {
+        case bold = "1"
+        case dim = "2"
+        case red = "1;31"
+        case green = "32"
+        case yellow = "33"
+    }
 
     static let isOutputColoured = wantsColour(STDOUT_FILENO)
     static let isErrorColoured = wantsColour(STDERR_FILENO)
