@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from harness import Daemon, Server, run_latch, write
+from peers import BrokerPeer
 
 
 @pytest.fixture
@@ -46,3 +47,14 @@ def daemon(tmp_path, processes):
         return processes[-1].start() if started else processes[-1]
 
     return start
+
+
+@pytest.fixture
+def broker(server):
+    return server("mosquitto")
+
+
+@pytest.fixture
+def peer(broker, processes):
+    processes.append(BrokerPeer(broker))
+    return processes[-1]

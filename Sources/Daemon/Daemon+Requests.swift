@@ -146,25 +146,24 @@ extension Daemon {
         }
     ) async throws(RequestError) -> Fields {
         let result: Result<Fields, RequestError> = await withCheckedContinuation { continuation in
-            services.intake.add(
-                .call { loop in
-                    let deadline = SystemClock.elapsed + patience.milliseconds
-                    let started = Result { () throws(DeliveryError) in
-                        try loop.engine.perform(command, sender: sender, at: loop.clock.now)
+            services.intake.call { loop in
+                let deadline = SystemClock.elapsed + patience.milliseconds
+                let started = Result { () throws(DeliveryError) in
+                    try loop.engine.perform(command, sender: sender, at: loop.clock.now)
+                }
+                loop.commit { _ in }
+                loop.watchers.append { loop, records in
+                    var result: Result<Fields, RequestError>?
+                    switch started {
+                    case .failure(let error): result = .failure(RequestError(.refused, error.reason))
+                    case .success(let id): result = outcome(id ?? 0, loop, records)
                     }
-                    loop.commit { _ in }
-                    loop.watchers.append { loop, records in
-                        var result: Result<Fields, RequestError>?
-                        switch started {
-                        case .failure(let error): result = .failure(RequestError(.refused, error.reason))
-                        case .success(let id): result = outcome(id ?? 0, loop, records)
-                        }
-                        if result == nil, SystemClock.elapsed >= deadline || !loop.isRunning {
-                            result = .failure(RequestError(.pending, "no answer yet; the message is queued"))
-                        }
-                        return result.map { continuation.resume(returning: $0) } != nil
+                    if result == nil, SystemClock.elapsed >= deadline || !loop.isRunning {
+                        result = .failure(RequestError(.pending, "no answer yet; the message is queued"))
                     }
-                })
+                    return result.map { continuation.resume(returning: $0) } != nil
+                }
+            }
         }
         return try result.get()
     }

@@ -80,7 +80,7 @@ public final class Daemon: Sendable {
         await withDiscardingTaskGroup { group in
             for instance in instances { group.addTask { await instance.waitUntilStopped() } }
         }
-        await callAndCommit { [log] loop in
+        await callAndCommit(inOrder: true) { [log] loop in
             loop.engine.stop(at: loop.clock.now)
             loop.committer.requireSnapshot()
             loop.isRunning = false
@@ -107,8 +107,8 @@ public final class Daemon: Sendable {
             last += 1
             return last
         }
-        services.intake.add(.call { $0.observers[id] = observer })
-        return { [services] in services.intake.add(.call { $0.observers[id] = nil }) }
+        services.intake.call { $0.observers[id] = observer }
+        return { [services] in services.intake.call { $0.observers[id] = nil } }
     }
 
     /// Looks at the engine on its own thread. Rules wait meanwhile, so take only what is needed.
@@ -121,18 +121,19 @@ public final class Daemon: Sendable {
 
     func call<Result: Sendable>(_ body: @escaping @Sendable (EngineLoop) -> Result) async -> Result {
         await withCheckedContinuation { continuation in
-            services.intake.add(.call { continuation.resume(returning: body($0)) })
+            services.intake.call { continuation.resume(returning: body($0)) }
         }
     }
 
     /// Returns once what `body` did, and everything before it, is stored, or storing it has failed.
-    func callAndCommit<Result: Sendable>(_ body: @escaping @Sendable (EngineLoop) -> Result) async -> Result {
+    func callAndCommit<Result: Sendable>(inOrder: Bool = false, _ body: @escaping @Sendable (EngineLoop) -> Result)
+        async -> Result
+    {
         await withCheckedContinuation { continuation in
-            services.intake.add(
-                .call { loop in
-                    let result = body(loop)
-                    loop.commit { _ in continuation.resume(returning: result) }
-                })
+            services.intake.call(inOrder: inOrder) { loop in
+                let result = body(loop)
+                loop.commit { _ in continuation.resume(returning: result) }
+            }
         }
     }
 
@@ -141,12 +142,11 @@ public final class Daemon: Sendable {
         -> Result
     {
         await withCheckedContinuation { continuation in
-            services.intake.add(
-                .call { loop in
-                    loop.watchers.append { loop, records in
-                        probe(loop, records).map { continuation.resume(returning: $0) } != nil
-                    }
-                })
+            services.intake.call { loop in
+                loop.watchers.append { loop, records in
+                    probe(loop, records).map { continuation.resume(returning: $0) } != nil
+                }
+            }
         }
     }
 
@@ -172,21 +172,20 @@ public final class Daemon: Sendable {
     /// Returns once the change is stored, or else with the devices that stand in its way.
     private func swapIn(_ ruleSet: RuleSet) -> [String] {
         let (done, stranded) = (DispatchSemaphore(value: 0), Locked<[String]>([]))
-        services.intake.add(
-            .call { [current, log] loop in
-                loop.commit { _ in done.signal() }
-                let owed = loop.engine.devicesOwedAnOff(under: ruleSet)
-                stranded.withLock {
-                    $0 = owed.filter { $1.isSimulated || $1.driver.name != $0.driver.name }.map(\.old.name)
-                }
-                guard stranded.value.isEmpty else { return }
-                for (old, new) in owed where old.device != new.device {
-                    log.write(.warning, "\(new.name) is on, and will be switched off by its new settings")
-                }
-                log.adopt(ruleSet)
-                if !loop.isStopping { loop.reload(ruleSet) }
-                current.withLock { $0 = (ruleSet, nil) }
-            })
+        services.intake.call { [current, log] loop in
+            loop.commit { _ in done.signal() }
+            let owed = loop.engine.devicesOwedAnOff(under: ruleSet)
+            stranded.withLock {
+                $0 = owed.filter { $1.isSimulated || $1.driver.name != $0.driver.name }.map(\.old.name)
+            }
+            guard stranded.value.isEmpty else { return }
+            for (old, new) in owed where old.device != new.device {
+                log.write(.warning, "\(new.name) is on, and will be switched off by its new settings")
+            }
+            log.adopt(ruleSet)
+            if !loop.isStopping { loop.reload(ruleSet) }
+            current.withLock { $0 = (ruleSet, nil) }
+        }
         done.wait()
         return stranded.value
     }

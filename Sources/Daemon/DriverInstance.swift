@@ -65,13 +65,13 @@ final class DriverInstance: Sendable {
     func deliver(_ message: Message, to definition: DeviceDefinition) {
         let intake = context.services.intake
         if let result = session.sendImmediately(message, to: definition.device) {
-            return intake.add(.outcome(message: message.id, result))
+            return intake.complete(message.id, to: definition.name, with: result)
         }
         let deadline = definition.manifest.message(message.name)?.deadline ?? .seconds(30)
         let tasks = Locked<[Task<Void, Never>]?>([])
         @Sendable func finish(_ result: Result<Fields, DeliveryError>) {
             guard let running = tasks.withLock({ $0.take() }) else { return }
-            intake.add(.outcome(message: message.id, result))
+            intake.complete(message.id, to: definition.name, with: result)
             for task in running { task.cancel() }
         }
         tasks.withLock { tasks in

@@ -30,8 +30,8 @@ public struct Counters: Sendable {
 final class EngineLoop: @unchecked Sendable {
     /// The longest sleep, which is also how long a change of the system's clock can go unnoticed.
     private static let longestSleep: Int64 = 5000
-    /// The most inputs that share one commit.
-    private static let batchLimit = 512
+    /// How long jobs that go ahead may keep the queue waiting.
+    private static let starvationLimit: Int64 = 20
     /// How long messages and overdue timers wait for drivers to connect.
     private static let connectingLimit: Int64 = 5000
 
@@ -68,15 +68,13 @@ final class EngineLoop: @unchecked Sendable {
     func run() {
         connectDrivers()
         settle()
-        var jobs: [Intake.Job] = []
+        var lastMoved = SystemClock.elapsed
         while isRunning {
-            intake.take(into: &jobs, waiting: sleepLength)
+            let (jobs, hasMoved) = intake.take(
+                waiting: sleepLength, isStarved: SystemClock.elapsed - lastMoved >= Self.starvationLimit)
             if let jump = clock.detectJump() { engine.clockJumped(by: jump, at: clock.now) }
-            for (count, job) in jobs.enumerated() {
-                perform(job)
-                if count % Self.batchLimit == Self.batchLimit - 1 { settle() }
-            }
-            jobs.removeAll(keepingCapacity: jobs.capacity <= 2048)
+            for job in jobs { perform(job) }
+            if hasMoved { lastMoved = SystemClock.elapsed }
             engine.advance(to: clock.now)
             finishConnecting()
             settle()
@@ -177,7 +175,8 @@ final class EngineLoop: @unchecked Sendable {
             } else {
                 let reason =
                     isStopping ? "Latch is stopping" : "Latch cannot store it: \(committer.fault?.description ?? "")"
-                intake.add(.outcome(message: dispatch.envelope.message.id, .failure(.retry(reason))))
+                intake.complete(
+                    dispatch.envelope.message.id, to: dispatch.envelope.device, with: .failure(.retry(reason)))
             }
         }
     }

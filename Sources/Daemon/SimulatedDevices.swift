@@ -26,7 +26,7 @@ final class SimulatedDevices: Sendable {
         queue.async { [intake] in
             let prediction = definition.driver.predict(message, definition.device, state)
             for event in (try? prediction.get())?.events ?? [] { intake.add(event) }
-            intake.add(.outcome(message: message.id, prediction.map(\.answer)))
+            intake.complete(message.id, to: definition.name, with: prediction.map(\.answer))
         }
     }
 
@@ -35,18 +35,17 @@ final class SimulatedDevices: Sendable {
         var lively = definitions
         while !lively.isEmpty, !Task.isCancelled {
             lively = await withCheckedContinuation { [lively, intake, queue] continuation in
-                intake.add(
-                    .call { loop in
-                        let (states, now) = (lively.map { loop.engine.state(of: $0.name) }, loop.engine.now)
-                        queue.async {
-                            let remaining = zip(lively, states).filter { definition, state in
-                                let events = definition.driver.simulate(definition.device, state, now)
-                                for event in events ?? [] { intake.add(event) }
-                                return events != nil
-                            }
-                            continuation.resume(returning: remaining.map(\.0))
+                intake.call { loop in
+                    let (states, now) = (lively.map { loop.engine.state(of: $0.name) }, loop.engine.now)
+                    queue.async {
+                        let remaining = zip(lively, states).filter { definition, state in
+                            let events = definition.driver.simulate(definition.device, state, now)
+                            for event in events ?? [] { intake.add(event) }
+                            return events != nil
                         }
-                    })
+                        continuation.resume(returning: remaining.map(\.0))
+                    }
+                }
             }
             try? await Task.sleep(for: Self.interval)
         }

@@ -55,8 +55,8 @@ final class Supervisor {
     /// The outcome comes back through the intake, after any events that the driver reported meanwhile.
     func deliver(_ envelope: Envelope, state: @autoclosure () -> Fields) {
         guard let (definition, instance) = routes[envelope.device] else {
-            return services.intake.add(
-                .outcome(message: envelope.message.id, .failure(.refused("the device has no driver"))))
+            return services.intake.complete(
+                envelope.message.id, to: envelope.device, with: .failure(.refused("the device has no driver")))
         }
         if let instance {
             instance.deliver(envelope.message, to: definition)

@@ -98,7 +98,7 @@ def test_soak(daemon, server, tmp_path):
     print({name: int(count) for name, count in totals.items() if name.endswith("_total")})
     third = max(1, len(samples) // 3)
     (memory, descriptors, _), (memory_now, descriptors_now, _) = (
-        map(statistics.median, zip(*part, strict=True)) for part in [samples[third : 2 * third], samples[-third:]]
+        map(statistics.median, zip(*part, strict=True)) for part in [samples[:-third][-third:], samples[-third:]]
     )
     assert memory_now < memory * 1.1 and descriptors_now <= descriptors + 6
     assert totals["messages_delivered_total"] + totals["messages_failed_total"] >= totals["rules_fired_total"]

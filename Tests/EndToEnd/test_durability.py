@@ -13,7 +13,6 @@ import time
 
 import pytest
 from harness import faked_clock, free_port
-from peers import BrokerPeer
 
 KILLS = int(os.environ.get("LATCH_KILLS", "12"))
 HOME = """
@@ -51,17 +50,6 @@ HOME = """
         when: {event: force, from: house}
         then: {send: flow, to: pump, with: {on: true}}
     """
-
-
-@pytest.fixture
-def broker(server):
-    return server("mosquitto")
-
-
-@pytest.fixture
-def peer(broker, processes):
-    processes.append(BrokerPeer(broker))
-    return processes[-1]
 
 
 def wait_until_idle(home, peer):
@@ -119,7 +107,9 @@ def test_kills_at_random_moments_lose_nothing_and_repeat_nothing_unsafe(daemon, 
 
 def test_a_full_disk_is_reported_and_still_lets_things_be_switched_off(daemon, broker, peer, tmp_path):
     """The limit on a file's size stands in for the disk: unlike a mount, it needs no privileges."""
-    home = daemon(HOME % broker.port)
+    yaml = HOME.replace("max_on: 1s", "only_if: house.wet").replace("virtual,", "virtual, state: {wet: bool},")
+    home = daemon(yaml % broker.port)
+    home.cli("emit", "house.report", "wet=true")
     home.cli("emit", "house.order", "n=1")
     home.cli("send", "valve.flow", "on=true")
     wait_until_idle(home, peer)
@@ -128,6 +118,7 @@ def test_a_full_disk_is_reported_and_still_lets_things_be_switched_off(daemon, b
     # Past the size of the log, and far below that of the write-ahead log.
     resource.prlimit(home.process.pid, resource.RLIMIT_FSIZE, (16_384, resource.RLIM_INFINITY))
 
+    home.cli("emit", "house.report", "wet=false")
     home.cli("send", "valve.flow", "on=false", status=None)
     home.wait_for(lambda: peer.heard("out/valve")[-1] == peer.heard("out/pump")[-1] == "false", "both to be off")
     assert "cannot store" in home.cli("send", "feeder.dose", "n=2", status=1).stderr

@@ -2,21 +2,9 @@
 
 import json
 
-import pytest
 from peers import BrokerPeer
 
 ON, OFF = '{"pump":true}', '{"pump":false}'
-
-
-@pytest.fixture
-def broker(server):
-    return server("mosquitto")
-
-
-@pytest.fixture
-def peer(broker, processes):
-    processes.append(BrokerPeer(broker))
-    return processes[-1]
 
 
 def test_a_preset_plug_takes_three_lines_and_is_guarded_when_switched_by_hand(daemon, broker, peer):

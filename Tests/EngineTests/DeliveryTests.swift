@@ -123,4 +123,16 @@ import Testing
         try home.play(step)
         #expect(home.simulator.engine.urgency == urgency)
     }
+
+    @Test func deadDevicesTogetherAreBoundedAndLeaveRoomForOthers() throws {
+        let home = try Home("devices: {a: {driver: rig}, b: {driver: rig}, c: {driver: rig}, d: {driver: rig}}")
+        for (device, count) in [("a", 10_000), ("b", 10_000), ("c", 10_000), ("d", 21)] {
+            try home.play("\(device).offline")
+            for _ in 0..<count {
+                home.simulator.perform(.send("say", to: device, arguments: ["text": "x"]), sender: "cli")
+            }
+        }
+        #expect(home.simulator.engine.waitingMessageCount == 30_020)
+        #expect(home.records.last { $0.kind.name == "failed" }?.text.hasSuffix("limit of 30000 messages") == true)
+    }
 }

@@ -197,6 +197,11 @@ extension Engine {
 
     /// Nil if there is room. What must not overflow takes the place of an equal message that is still waiting.
     private mutating func makeRoom(for outgoing: Outgoing, in device: Int) -> String? {
+        if messages.count >= Outbox.totalLimit, !outgoing.isProtected,
+            world.devices[device].outbox.queue.count >= Outbox.share
+        {
+            return "all outboxes together are at their limit of \(Outbox.totalLimit) messages"
+        }
         guard world.devices[device].outbox.isFull else { return nil }
         let outbox = world.devices[device].outbox
         guard outgoing.isProtected else {

@@ -34,6 +34,9 @@ struct Outgoing {
 struct Outbox {
     static let countLimit = 10_000
     static let byteLimit = 16 << 20
+    /// With this many messages in all outboxes together, each takes only `share`.
+    static let totalLimit = 30_000
+    static let share = 20
 
     var queue: [Int] = []
     /// Those of them that are `on: false`.
