@@ -31,27 +31,17 @@ public struct JSONWriter: Sendable {
     }
 
     /// Starts a member; its value is the next thing written. The name must need no escapes.
-    public mutating func key(_ name: StaticString) {
-        token(size: name.utf8CodeUnitCount + 4, opens: true) { [spaced] cursor in
-            cursor.put("\"")
-            cursor.put(word: name)
-            cursor.put(word: spaced ? "\": " : "\":")
-        }
-    }
+    public mutating func key(_ name: StaticString) { token(named: name, size: 0, opens: true) { _ in } }
 
     public mutating func member(_ name: StaticString, _ value: Value) {
         key(name)
         write(value)
     }
 
-    public mutating func member(_ name: StaticString, text: String) {
-        key(name)
-        write(text: text)
-    }
+    public mutating func member(_ name: StaticString, text: String) { write(text: text, named: name, isKey: false) }
 
     public mutating func member(_ name: StaticString, integer: Int64) {
-        key(name)
-        token(size: 20) { $0.put(digits: integer) }
+        token(named: name, size: 20) { $0.put(digits: integer) }
     }
 
     /// Durations, times and instants are written as text, and unknown as `null`.
@@ -84,22 +74,16 @@ public struct JSONWriter: Sendable {
 
     public mutating func write(text: String) { write(text: text, isKey: false) }
 
-    private mutating func write(text: String, isKey: Bool) {
+    private mutating func write(text: String, named name: StaticString? = nil, isKey: Bool) {
         var text = text
         text.withUTF8 { source in
-            let escapes = source.count <= 256 ? source.count : source.count(where: Cursor.needsEscape)
-            token(size: source.count + 5 * escapes + 4, opens: isKey) { [spaced] cursor in
+            let isPlain = source.reduce(UInt8(0)) { $0 | (Cursor.needsEscape($1) ? 1 : 0) } == 0
+            let escapes = isPlain ? 0 : source.count(where: Cursor.needsEscape)
+            token(named: name, size: source.count + 5 * escapes + 4, opens: isKey) { [spaced] cursor in
                 cursor.put("\"")
-                for byte in source {
-                    // jansson could not read a key with a NUL back.
-                    if Cursor.needsEscape(byte) {
-                        cursor.put(escaping: isKey && byte == 0 ? 0x1A : byte)
-                    } else {
-                        cursor.put(byte: byte)
-                    }
-                }
+                if isPlain { cursor.put(bytes: source) } else { cursor.put(escaping: source, isKey: isKey) }
                 cursor.put("\"")
-                if isKey { cursor.put(word: spaced ? ": " : ":") }
+                if isKey { cursor.endKey(spaced: spaced) }
             }
         }
     }
@@ -109,14 +93,23 @@ public struct JSONWriter: Sendable {
         token(size: 1) { $0.put(mark) }
     }
 
-    /// Writes a comma if one is due, and then at most `size` bytes. After a token that `opens`, none is due.
+    /// Writes a comma if one is due, any name, and then at most `size` bytes. After a token that `opens`, none is due.
     @inline(__always)
-    private mutating func token(size: Int, opens: Bool = false, _ body: (inout Cursor) -> Void) {
-        if storage.count - count < size + 2 { grow(by: size + 2) }
+    private mutating func token(
+        named name: StaticString? = nil, size: Int, opens: Bool = false, _ body: (inout Cursor) -> Void
+    ) {
+        let room = size + (name?.utf8CodeUnitCount ?? 0) + 6
+        if storage.count - count < room { grow(by: room) }
         count = storage.withUnsafeMutableBufferPointer { [count, needsComma, spaced] buffer in
             var cursor = Cursor(buffer: buffer, position: count)
             if needsComma { cursor.put(",") }
             if needsComma, spaced { cursor.put(" ") }
+            if let name {
+                cursor.put("\"")
+                cursor.put(word: name)
+                cursor.put("\"")
+                cursor.endKey(spaced: spaced)
+            }
             body(&cursor)
             return cursor.position
         }
@@ -142,20 +135,31 @@ private struct Cursor {
 
     @inline(__always) mutating func put(_ mark: Unicode.Scalar) { put(byte: UInt8(truncatingIfNeeded: mark.value)) }
 
-    @inline(__always) mutating func put(bytes: UnsafeBufferPointer<UInt8>) { for byte in bytes { put(byte: byte) } }
+    @inline(__always) mutating func put(bytes: UnsafeBufferPointer<UInt8>) {
+        position = UnsafeMutableBufferPointer(rebasing: buffer[position...]).update(fromContentsOf: bytes) + position
+    }
 
     @inline(__always) mutating func put(word: StaticString) {
         put(bytes: UnsafeBufferPointer(start: word.utf8Start, count: word.utf8CodeUnitCount))
     }
 
-    mutating func put(escaping byte: UInt8) {
-        put("\\")
-        switch byte {
-        case 0x22, 0x5C: put(byte: byte)
-        case 0x0A: put("n")
-        case 0x0D: put("r")
-        case 0x09: put("t")
-        default: for digit in "u00\([byte].hex)".utf8 { put(byte: digit) }
+    @inline(__always) mutating func endKey(spaced: Bool) {
+        put(":")
+        if spaced { put(" ") }
+    }
+
+    mutating func put(escaping text: UnsafeBufferPointer<UInt8>, isKey: Bool) {
+        for byte in text {
+            if Self.needsEscape(byte) { put("\\") }
+            switch byte {
+            case 0x0A: put("n")
+            case 0x0D: put("r")
+            case 0x09: put("t")
+            // jansson could not read a key with a NUL back.
+            case 0 where isKey: put(word: "ufffd")
+            case ..<0x20, 0x7F: for digit in "u00\([byte].hex)".utf8 { put(byte: digit) }
+            default: put(byte: byte)
+            }
         }
     }
 

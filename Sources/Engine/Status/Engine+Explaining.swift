@@ -9,23 +9,16 @@ extension Engine {
         always: Bool = false
     ) -> String {
         guard detail > .brief || always else { return "" }
-        var text = "`"
-        text.reserveCapacity(96)
-        text += expression.source
-        text += "` "
-        text += tense
-        text += " "
-        text += result.brief()
-        text += suffix
         let readings = expression.readings(in: scope(variables, draw: draws))
+        var parts: [String] = []
+        parts.reserveCapacity(8 + 5 * readings.count)
+        parts += ["`", expression.source, "` ", tense, " ", result.brief(), suffix]
         for (position, reading) in readings.enumerated() {
-            text += position == 0 ? " (" : "; "
-            text += reading.label
-            text += " = "
-            text += reading.value.brief()
-            if let reference = reading.reference { text += provenance(of: reference, isKnown: reading.value.isKnown) }
+            let since = reading.reference.map { provenance(of: $0, isKnown: reading.value.isKnown) } ?? ""
+            parts += [position == 0 ? " (" : "; ", reading.label, " = ", reading.value.brief(), since]
         }
-        return readings.isEmpty ? text : text + ")"
+        if !readings.isEmpty { parts.append(")") }
+        return concatenated(parts)
     }
 
     private func provenance(of reference: StateReference, isKnown: Bool) -> String {
@@ -43,5 +36,14 @@ extension Engine {
         guard let changed = field.changed else { return "" }
         guard let sender = field.setBy, !sender.isEmpty else { return " since \(world.clock(changed))" }
         return " since \(world.clock(changed)), set by '\(sender)'"
+    }
+}
+
+/// Several times faster than `+=` or `joined`, which matters for a sentence that is made for every event.
+private func concatenated(_ parts: [String]) -> String {
+    String(unsafeUninitializedCapacity: parts.reduce(0) { $0 + $1.utf8.count }) { buffer in
+        var end = 0
+        for var part in parts { end = part.withUTF8 { buffer[end...].initialize(fromContentsOf: $0) } }
+        return end
     }
 }
