@@ -1,6 +1,8 @@
 """What checking, dry runs, idling and a sensor's readings cost. `make bench` runs this with pytest, for its fixtures."""
 
+import contextlib
 import json
+import sqlite3
 import statistics
 import subprocess
 import time
@@ -62,7 +64,7 @@ def test_disk_writes(daemon, server, tmp_path):
     rules = [{"name": name, "while": f"{name}.temp > 30", "then": {"stop": "hot"}} for name in sensors]
     yaml = {"drivers": {"mqtt": {"broker": f"mqtt://127.0.0.1:{broker.port}"}}, "devices": devices, "rules": rules}
     home = daemon(write(tmp_path / "home/home.yaml", json.dumps(yaml)))
-    start, before, began = (home.data / "latch.db").stat().st_size, 0, time.monotonic()
+    before, began = 0, time.monotonic()
     # The first minute uses up the allowance of readings that are stored at once.
     for number in range(-240, seconds * 4):
         if number == 0:
@@ -74,7 +76,8 @@ def test_disk_writes(daemon, server, tmp_path):
         time.sleep(max(0, began + (number + 241) / 4 - time.monotonic()))
     home.process.terminate()
     written = (usage_at_exit(home.process).ru_oublock * 512 - before) / (seconds * 4)
-    kept = ((home.data / "latch.db").stat().st_size - start) / (seconds * 4 + 240)
+    with contextlib.closing(sqlite3.connect(home.data / "latch.db")) as database:
+        kept = database.execute("SELECT max(id) FROM journal").fetchone()[0] / (seconds * 4 + 240)
     day = 4 * 86_400 / 1e6
     print(f"\n20 sensors: {written:.0f} bytes written an event, {written * day:.0f} MB a day")
-    print(f"20 sensors: the database grows by {kept:.0f} bytes an event, {kept * day:.0f} MB a day")
+    print(f"20 sensors: the journal grows by {kept:.0f} bytes an event, {kept * day:.0f} MB a day")

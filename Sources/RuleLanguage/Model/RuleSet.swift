@@ -38,7 +38,7 @@ public struct HomeSettings: Sendable {
 /// How much of the past is kept: `home.retention`.
 public struct Retention: Sendable, Equatable {
     public var journal = Duration.seconds(14 * 86_400)
-    public var journalMegabytes = 256
+    public var journalMegabytes = 512
     /// How long the roll-ups of numeric history by the minute, the hour and the day are kept.
     public var minutes = Duration.seconds(7 * 86_400)
     public var hours = Duration.seconds(400 * 86_400)
