@@ -7,7 +7,7 @@ import Testing
 
 /// Random homes through random events, outages, reloads and restarts.
 ///
-/// `LATCH_SEEDS=1-20000` runs those seeds in place of the first few.
+/// `LATCH_SEEDS=1-1000` runs those seeds in place of the first few.
 @Suite struct SimulationTests {
     static let seeds: [UInt64] = {
         let bounds = (ProcessInfo.processInfo.environment["LATCH_SEEDS"] ?? "1-20").split(separator: "-").compactMap {
