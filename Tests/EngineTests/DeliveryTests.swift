@@ -124,6 +124,41 @@ import Testing
         #expect(home.simulator.engine.urgency == urgency)
     }
 
+    @Test func rulesHearAHundredFailuresAMinuteOfEachMessage() throws {
+        func refusals(_ count: Int, of message: String) throws -> Int {
+            try (0..<count).reduce(0) { heard, _ in try heard + home.play("send valve.\(message) text=refuse").count }
+        }
+        #expect(try refusals(100, of: "say") == 100)
+        #expect(home.problems.isEmpty)
+        try home.play("59s", "latch.stop", "latch.start")
+        #expect(try refusals(2, of: "say") == 0)
+        #expect(try refusals(1, of: "ask") == 1)
+        #expect(
+            home.problems == [
+                "valve.say has failed more than the limit of 100 times in a minute: until 08:01 rules hear no more of it"
+            ])
+        #expect(home.records.count { $0.kind.name == "failed" } == 103)
+        try home.play("1s")
+        #expect(try refusals(1, of: "say") == 1)
+    }
+
+    @Test(arguments: [(1, 1), (2, 200)])
+    func answeringFailuresGoesOnWithoutMultiplyingThem(answers: Int, waiting: Int) throws {
+        let steps = "{repeat: \(answers), do: {send: ask, to: valve, with: {text: hi}}}"
+        let home = try Home("rules: [{name: Again, when: {event: failed, from: valve}, then: \(steps)}]")
+        try home.play("valve.offline", "send valve.ask text=hi", "20m")
+        #expect(home.simulator.engine.waitingMessageCount == waiting)
+    }
+
+    @Test func offsThatPileUpAreTriedByKindAndAllGoOutInOrder() throws {
+        let channels = [1, 1] + Array(1...65) + [2]
+        try home.play("valve.offline")
+        for channel in channels { try home.play("send valve.zone on=false n=\(channel)") }
+        #expect(home.records.count { $0.kind.name == "attempt_failed" } == 64)
+        #expect(try home.play("valve.online") == channels.map { "08:00 valve.zone on=false n=\($0)" })
+        #expect(home.simulator.engine.world.devices.allSatisfy { $0.outbox.switchOffs.isEmpty })
+    }
+
     @Test func deadDevicesTogetherAreBoundedAndLeaveRoomForOthers() throws {
         let home = try Home("devices: {a: {driver: rig}, b: {driver: rig}, c: {driver: rig}, d: {driver: rig}}")
         for (device, count) in [("a", 10_000), ("b", 10_000), ("c", 10_000), ("d", 21)] {

@@ -146,6 +146,15 @@ import Testing
         #expect(home.problems == ["cut a loop that forks, after 500 turns: 'Up' → 'Up'"])
     }
 
+    @Test func aLoopThatForksGetsNoNewLapsForAMinute() throws {
+        let add = "{send: set, to: hall, with: {count: '{{ hall.count + 1 }}'}}"
+        let home = try Home("rules: [{name: Up, when: {changed: hall.count}, then: [\(add), \(add)]}]")
+        #expect(try home.play("hall.report count=1").count == 2 * 501)
+        #expect(try home.play("59s", "latch.stop", "latch.start", "hall.report count=1").count == 2)
+        #expect(home.problems.count == 1)
+        #expect(try home.play("1s", "hall.report count=1").count == 2 * 501)
+    }
+
     @Test(arguments: [("hi", 16), ("again", 10_000)])
     func aLoopThroughAnswersAndTheQueueEnds(text: String, count: Int) throws {
         let home = try Home(

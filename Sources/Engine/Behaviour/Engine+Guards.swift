@@ -129,7 +129,7 @@ extension Engine {
     }
 
     private func isSwitchingOff(_ message: String, of device: Int, before id: Int = .max) -> Bool {
-        world.devices[device].outbox.switchOffs.contains { $0 < id && messages[$0]?.name == message }
+        world.devices[device].outbox.switchOffs.oldest.contains { $0 < id && messages[$0]?.name == message }
     }
 
     private func guardSlot(for message: String, of device: Int) -> Int? {

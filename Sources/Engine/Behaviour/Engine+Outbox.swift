@@ -62,7 +62,8 @@ extension Engine {
         world.devices[device].outbox.queue.insert(
             outgoing.id, at: outgoing.isUrgent ? 0 : world.devices[device].outbox.queue.count)
         world.devices[device].outbox.weight += outgoing.weight
-        if outgoing.switches == false { world.devices[device].outbox.switchOffs.append(outgoing.id) }
+        if outgoing.switches == true { world.devices[device].outbox.switchOns.append(outgoing.id) }
+        if outgoing.switches == false { world.devices[device].outbox.switchOffs.append(outgoing) }
         changes.touch(message: outgoing.id)
     }
 
@@ -96,7 +97,7 @@ extension Engine {
     /// The device is back: forget the backoff.
     mutating func retryNow(_ device: Int) {
         let outbox = world.devices[device].outbox
-        for id in outbox.queue.prefix(1) + outbox.switchOffs where messages[id]?.retryAt != nil {
+        for id in Array(outbox.queue.prefix(1)) + outbox.switchOffs.all where messages[id]?.retryAt != nil {
             messages[id]?.retryAt = nil
             changes.touch(message: id)
         }
@@ -161,6 +162,7 @@ extension Engine {
 
     mutating func report(_ outgoing: Outgoing, failure reason: String) {
         record(.failed(outgoing.envelope, reason: reason), rule: outgoing.sender, run: outgoing.run)
+        guard mayAnnounceFailure(of: outgoing) else { return }
         let fields: Fields = ["message": .text(outgoing.name), "reason": .text(reason)]
         let hasWaited = world.wall - outgoing.envelope.message.created >= .seconds(1)
         work.append(
@@ -181,15 +183,8 @@ extension Engine {
             else { return (head, nil) }
             retryAt = readyAt
         }
-        var seen: [Message] = []
-        for id in world.devices[device].outbox.switchOffs {
-            guard let outgoing = messages[id],
-                !seen.contains(where: {
-                    $0.name == outgoing.name && $0.arguments == outgoing.envelope.message.arguments
-                })
-            else { continue }
-            seen.append(outgoing.envelope.message)
-            guard let readyAt = outgoing.readyAt, world.now < readyAt else { return (id, nil) }
+        for id in world.devices[device].outbox.switchOffs.oldest.prefix(SwitchOffs.overtakingLimit) {
+            guard let readyAt = messages[id]?.readyAt, world.now < readyAt else { return (id, nil) }
             retryAt = earlier(retryAt, readyAt)
         }
         return (nil, retryAt)
@@ -203,12 +198,12 @@ extension Engine {
             return "all outboxes together are at their limit of \(Outbox.totalLimit) messages"
         }
         guard world.devices[device].outbox.isFull else { return nil }
-        let outbox = world.devices[device].outbox
         guard outgoing.isProtected else {
             return "the outbox is at its limit of \(Outbox.countLimit) messages or \(Outbox.byteLimit >> 20) MiB"
         }
-        let twin = outbox.queue.suffix(64).lazy.compactMap { [messages] in messages[$0] }.last {
-            $0.id != outbox.inFlight && $0.name == outgoing.name
+        let inFlight = world.devices[device].outbox.inFlight
+        let twin = world.devices[device].outbox.queue.suffix(64).lazy.compactMap { [messages] in messages[$0] }.last {
+            $0.id != inFlight && $0.name == outgoing.name
                 && $0.envelope.message.arguments == outgoing.envelope.message.arguments
         }
         if let twin { giveUp(twin.id, in: device, reason: "the outbox is full, and an equal message takes its place") }
@@ -216,10 +211,9 @@ extension Engine {
     }
 
     private mutating func dropSwitchOns(before off: Outgoing, in device: Int, where isMeant: (Fields) -> Bool) {
-        let outbox = world.devices[device].outbox
-        for id in outbox.queue where id < off.id && id != outbox.inFlight {
-            guard let waiting = messages[id], waiting.switches == true, waiting.name == off.name,
-                isMeant(waiting.envelope.message.arguments)
+        let inFlight = world.devices[device].outbox.inFlight
+        for id in world.devices[device].outbox.switchOns where id < off.id && id != inFlight {
+            guard let waiting = messages[id], waiting.name == off.name, isMeant(waiting.envelope.message.arguments)
             else { continue }
             drop(waiting, from: device)
         }
@@ -229,7 +223,7 @@ extension Engine {
     private func isSuperseded(_ outgoing: Outgoing, in device: Int) -> Bool {
         guard outgoing.switches == true, let spec = world.devices[device].definition.manifest.message(outgoing.name)
         else { return false }
-        return world.devices[device].outbox.switchOffs.contains { id in
+        return world.devices[device].outbox.switchOffs.newest.contains { id in
             guard id > outgoing.id, let off = messages[id], off.name == outgoing.name else { return false }
             return spec.isSameSwitch(off.envelope.message.arguments, outgoing.envelope.message.arguments)
         }
@@ -247,7 +241,8 @@ extension Engine {
             world.devices[device].outbox.queue.remove(at: position)
         }
         world.devices[device].outbox.weight -= outgoing.weight
-        if outgoing.switches == false { world.devices[device].outbox.switchOffs.removeAll { $0 == id } }
+        if outgoing.switches == true { world.devices[device].outbox.switchOns.removeAll { $0 == id } }
+        if outgoing.switches == false { world.devices[device].outbox.switchOffs.remove(outgoing) }
         timers[.expiry(message: id)] = nil
         changes.touch(message: id)
         if let run = outgoing.run { work.append(.settle(run: run, message: id, result)) }

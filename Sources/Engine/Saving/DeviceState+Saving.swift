@@ -15,6 +15,9 @@ extension DeviceState {
             return (field.name, Value(saving: entry))
         }
         let guards = guards.map { ($0.limits.message, $0.saved) as Fields.Element }
+        let failures = failures.sorted { $0.key < $1.key }.map {
+            ($0.key, ["since": Value(saving: $0.value.since), "count": Value($0.value.count)]) as Fields.Element
+        }
         return Value(
             saving: Fields(distinct: [
                 ("driver", .text(definition.driver.name)), ("simulated", definition.isSimulated ? true : .unknown),
@@ -24,6 +27,7 @@ extension DeviceState {
                 ("silent", isSilent ? true : .unknown),
                 ("state", state.isEmpty ? .unknown : .map(Fields(distinct: state))),
                 ("guards", guards.isEmpty ? .unknown : .map(Fields(distinct: guards))),
+                ("failures", failures.isEmpty ? .unknown : .map(Fields(distinct: failures))),
             ]))
     }
 
@@ -45,6 +49,11 @@ extension DeviceState {
                 changed: saved["changed"].savedInstant, setBy: saved["set_by"].text)
         }
         for slot in guards.indices { guards[slot].restore(entry["guards"][guards[slot].limits.message]) }
+        for (message, counted) in entry["failures"].map ?? [:] {
+            failures[message] = counted["since"].savedInstant.map {
+                FailureCount(since: $0, count: counted["count"].integer ?? 0)
+            }
+        }
     }
 }
 

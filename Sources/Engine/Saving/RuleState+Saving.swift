@@ -11,6 +11,7 @@ extension RuleState {
         guard hasSavedState else { return nil }
         let lanes = lanes.filter { !$0.value.queue.isEmpty || $0.value.coolsUntil != nil }.sorted { $0.key < $1.key }
         var entry: Fields = ["enabled": Value(enabledOverride), "last_fired": Value(saving: lastFired)]
+        if let lapsBannedUntil { entry["laps_banned_until"] = Value(saving: lapsBannedUntil) }
         if phase != .idle || lanes.contains(where: { !$0.value.queue.isEmpty }) {
             entry["fingerprint"] = .text(rule.fingerprint)
         }
@@ -41,6 +42,7 @@ extension RuleState {
     mutating func restore(_ entry: Value) -> Int {
         enabledOverride = entry["enabled"].bool == rule.isEnabled ? nil : entry["enabled"].bool
         lastFired = entry["last_fired"].savedInstant
+        lapsBannedUntil = entry["laps_banned_until"].savedInstant
         let carriesOn = isEnabled && entry["fingerprint"].text.map { $0 == rule.fingerprint } == true
         if carriesOn, let since = entry["holding_since"].savedInstant { phase = .holding(since: since) }
         if carriesOn, let since = entry["active_since"].savedInstant {

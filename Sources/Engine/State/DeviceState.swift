@@ -38,6 +38,8 @@ struct DeviceState {
     var heard: Instant?
     /// The last message that went to it, which an echo confirms.
     var lastSent: (sender: String, cause: Cause)?
+    /// By the names of its messages.
+    var failures: [String: FailureCount] = [:]
 
     init(_ definition: DeviceDefinition, at now: Instant) {
         self.definition = definition

@@ -39,8 +39,9 @@ struct Outbox {
     static let share = 20
 
     var queue: [Int] = []
-    /// Those of them that are `on: false`.
-    var switchOffs: [Int] = []
+    /// Those of them that are `on: true`.
+    var switchOns: [Int] = []
+    var switchOffs = SwitchOffs()
     var inFlight: Int?
     var weight = 0
 

@@ -48,6 +48,8 @@ struct RuleState {
     /// Runs going or queued.
     var load = 0
     var lastFired: Instant?
+    /// Until then, no chain that has passed this rule may start it again.
+    var lapsBannedUntil: Instant?
 
     init(_ rule: Rule) { self.rule = rule }
 
