@@ -92,6 +92,8 @@ def test_soak(daemon, server, tmp_path):
 
     assert all(browser.is_alive() for browser in browsers)
     done.set()
+    for browser in browsers:
+        browser.join()
     totals = metrics(client)
     print(f"{answered:,} events answered with no loss; peak {figure(pid, 'status', 'VmHWM') / 1024:.0f} MiB")
     print(f"guard late by {statistics.median(lateness) * 1000:.0f} ms, at worst {max(lateness) * 1000:.0f} ms")
