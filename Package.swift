@@ -64,7 +64,7 @@ let package = Package(
             dependencies: ["Web", "Simulation", "PluginHost"] + drivers.map { .target(name: "\($0)Plugin") },
             resources: [.embedInCode("../../rules/home.yaml")]),
 
-        .target(name: "TestSupport", dependencies: ["DriverKit"], path: "Tests/Support"),
+        .target(name: "TestSupport", dependencies: ["CSystem", "DriverKit"], path: "Tests/Support"),
         .target(name: "NetworkTestSupport", dependencies: ["Networking", "TestSupport"], path: "Tests/NetworkSupport"),
         .testTarget(name: "DriverKitTests", dependencies: ["DriverKit"]),
         .testTarget(name: "RuleLanguageTests", dependencies: ["RuleLanguage", "TestSupport"]),

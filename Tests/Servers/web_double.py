@@ -104,9 +104,11 @@ class Double:
             disable_nagle_algorithm = True
 
             def respond(self) -> None:
-                body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+                length = int(self.headers.get("Content-Length", 0))
+                if len(body := self.rfile.read(length)) < length:
+                    raise ConnectionResetError("the request was cut short")
                 headers = {name.lower(): value for name, value in self.headers.items()}
-                reply = handle(Request(self.command, self.path, headers, body))
+                reply = handle(Request(self.command, self.path, headers, body.decode()))
                 if reply is None:
                     self.close_connection = True
                     return

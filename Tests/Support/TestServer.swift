@@ -1,3 +1,4 @@
+import CSystem
 import DriverKit
 import Foundation
 
@@ -74,6 +75,8 @@ private func spawn(_ command: [String], output: String) throws -> pid_t {
     posix_spawn_file_actions_addopen(&actions, 0, "/dev/null", O_RDONLY, 0)
     posix_spawn_file_actions_addopen(&actions, 1, output, O_WRONLY | O_CREAT | O_APPEND, 0o644)
     posix_spawn_file_actions_adddup2(&actions, 1, 2)
+    // A socket that another test has open would otherwise live on in this server after that test has closed it.
+    latch_spawn_close_from(&actions, 3)
     var (none, all) = (sigset_t(), sigset_t())
     sigemptyset(&none)
     sigfillset(&all)
