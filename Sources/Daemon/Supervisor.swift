@@ -52,7 +52,7 @@ final class Supervisor {
         simulated.serve(pretended, new: pretended.filter { previous[$0.name]?.definition.isSimulated != true })
     }
 
-    /// The outcome comes back through the intake, after any events that the driver reported meanwhile.
+    /// The outcome comes back through the intake, after any confirmation that the driver reported meanwhile.
     func deliver(_ envelope: Envelope, state: @autoclosure () -> Fields) {
         guard let (definition, instance) = routes[envelope.device] else {
             return services.intake.complete(
