@@ -277,7 +277,10 @@ final class EngineLoop: @unchecked Sendable {
     }
 
     private func send(_ envelope: Envelope, isFailSafe: Bool) {
-        deliveries.send(envelope, isFailSafe: isFailSafe, state: engine.state(of: envelope.device), at: clock.uptime)
+        let keepsItsPlace = inspect { $0.holdsUpOnlyItsRun(envelope.id) }
+        deliveries.send(
+            envelope, isFailSafe: isFailSafe, keepsItsPlace: keepsItsPlace, state: engine.state(of: envelope.device),
+            at: clock.uptime)
     }
 
     private func postpone(_ envelopes: [Envelope], because reason: String) {

@@ -68,6 +68,14 @@ import Testing
         #expect(take() == ["fan.outcome", "hall.motion", "lamp.echo", "lamp.outcome"])
     }
 
+    @Test func anAnswerThatARunWaitsForStaysBehindWhatCameBeforeIt() {
+        add(["hall.state"])
+        intake.add(.outcome(Attempt(number: 1, device: "server", keepsItsPlace: true), .success([:])))
+        add(["fan.outcome"])
+        fallBehind()
+        #expect(take() == ["fan.outcome", "hall.state", "server.outcome"])
+    }
+
     @Test func aChattyGuardInputHoldsUpNoOther() {
         add(Array(repeating: "plug.watts", count: 100) + ["tank.dry"])
         fallBehind()

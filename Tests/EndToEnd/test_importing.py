@@ -39,8 +39,9 @@ LIVE = """\
   triggers: {trigger: event, event_type: ask.me}
   actions:
     - {action: script.double, data: {number: "{{ trigger.event.data.number }}"}, response_variable: reply}
+    - {action: input_select.select_option, entity_id: input_select.mood, data: {option: b}, continue_on_error: true}
     - {event: made, event_data: {who: WHO, what: "{{ reply.twice }}"}}
-    - {action: no.such_action}
+    - {action: no.such_action, continue_on_error: true}
     - {event: made, event_data: {who: WHO, what: after an error}}
 """
 SCRIPT = """
@@ -48,6 +49,7 @@ script:
   double:
     mode: parallel
     sequence: [{variables: {result: {twice: "{{ number * 2 }}"}}}, {stop: done, response_variable: result}]
+input_select: {mood: {options: [a]}}
 automation: !include live.yaml
 """
 

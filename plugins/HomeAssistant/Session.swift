@@ -113,7 +113,12 @@ final class Session: Sendable {
         }
         guard mirror.withLock({ $0.isAnnounced(device) }) else { throw DeliveryError.retry(Self.starting) }
         guard message.name == ServerDevice.fire.name else {
-            return try await call(ActionCall(arguments: message.arguments))
+            do {
+                return try await call(ActionCall(arguments: message.arguments))
+            } catch let refusal as Refusal where refusal.isActionsOwn && message.arguments["continue_on_error"] == true
+            {
+                return ["error": .text(refusal.description)]
+            }
         }
         let data = try ActionCall.data(in: message.arguments)
         try await connection.command(

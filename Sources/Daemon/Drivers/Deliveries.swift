@@ -12,7 +12,7 @@ final class Deliveries {
     }
 
     private struct Delivery {
-        let attempt: Attempt
+        var attempt: Attempt
         let message: MessageID
         /// Nil once its outcome is sure to come.
         var deadline: Deadline?
@@ -33,8 +33,12 @@ final class Deliveries {
     var isEmpty: Bool { underWay.isEmpty }
 
     /// Hands a message to its driver. Only a prediction asks for `state`.
-    func send(_ envelope: Envelope, isFailSafe: Bool, state: @autoclosure () -> Fields, at now: Uptime) {
+    func send(
+        _ envelope: Envelope, isFailSafe: Bool, keepsItsPlace: Bool = false, state: @autoclosure () -> Fields,
+        at now: Uptime
+    ) {
         var delivery = newDelivery(of: envelope)
+        delivery.attempt.keepsItsPlace = keepsItsPlace
         let sending = supervisor.deliver(envelope.message, as: delivery.attempt, isFailSafe: isFailSafe, state: state)
         if let sending {
             let deadline = Deadline(at: now + sending.timeout, length: sending.timeout, cancel: sending.cancel)

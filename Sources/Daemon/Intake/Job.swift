@@ -13,6 +13,8 @@ struct Attempt: Sendable {
     let device: String
     /// Whether a shadow run keeps it from the device, and only predicts its outcome.
     var isWithheld = false
+    /// Whether its outcome must stay behind all events that came before it.
+    var keepsItsPlace = false
 }
 
 /// A job in the intake.

@@ -4,7 +4,8 @@ import DriverKit
 ///
 /// Three kinds are urgent, and go ahead of other events:
 /// - Events of the devices that guards depend on, so that "the tank is dry" does not wait behind a busy rule.
-/// - Outcomes. A device has one message under way at a time, so behind a flood its outbox would only fill.
+/// - Outcomes. A device has one message under way at a time, so behind a flood its outbox would only fill. But a
+///   run that waits for an answer goes on to read state, so such an outcome keeps its place unless a switch may wait too.
 /// - Requests, which may be someone switching a pump off.
 ///
 /// A device's events keep their order, and an outcome never overtakes the device's confirmation of its message.
@@ -71,6 +72,7 @@ struct Lanes {
     private func urgentSource(of job: Job) -> Source? {
         switch job {
         case .event(let event): guardInputs.contains(event.from) ? .device(event.from) : nil
+        case .outcome(let attempt, _) where attempt.keepsItsPlace: nil
         case .outcome(let attempt, _): barriers[attempt.device] == nil ? .device(attempt.device) : nil
         case .request: .requests
         }

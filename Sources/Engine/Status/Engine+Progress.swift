@@ -19,6 +19,12 @@ extension Engine {
         if case .answers = state.runs[id]?.wait { true } else { false }
     }
 
+    /// Whether its run waits for an answer, from a device that has no switch whose `on: false` could wait behind it.
+    public func holdsUpOnlyItsRun(_ id: MessageID) -> Bool {
+        guard let message = state.outboxes[id], state.ledger.states[message.device].isEmpty else { return false }
+        return message.run.map(isAwaitingAnswer) ?? false
+    }
+
     /// Whether something that has begun is unfinished: a run, a hold, a guard's limit, a switch that is about to be
     /// stuck, or a message that will expire.
     ///

@@ -21,9 +21,6 @@ struct Call {
         self.item = item
         self.action = action
     }
-
-    /// Whether it is the same whenever it is made.
-    var isFixed: Bool { !item.hasTemplate }
 }
 
 // Steps that send something to Home Assistant.
@@ -32,7 +29,7 @@ extension StepTranslator {
     private static let secretKeys: Set = ["code", "password", "passcode", "pin", "token", "access_token", "api_key"]
 
     /// A run waits for each answer, so that an error ends it and its mode sees it as running.
-    mutating func call(_ call: Call, before next: Item?, isAwaited: Bool = true) throws -> [Outline] {
+    mutating func call(_ call: Call, isAwaited: Bool = true) throws -> [Outline] {
         rule.hasSent = true
         var checks: [Code] = []
         let action = try name(of: call).settled
@@ -42,17 +39,13 @@ extension StepTranslator {
         if let data = try data(of: call.item, keys: ["data", "data_template"], checks: &checks) {
             arguments.append(("data", data))
         }
-        let server = try server(for: action)
-        var entries: [Outline.Entry] = [("send", .text("call")), ("to", .text(server)), ("with", .map(arguments))]
         let responseName = call.item["response_variable"]?.text
         if try call.item.flag("continue_on_error", default: false) {
-            // Not waiting is the same only if what follows is a fixed call, which goes out after it.
-            let isFollowedPlainly = try isLast || next.flatMap(Call.init).map(followsInOrder) == true
-            guard responseName == nil, checks.isEmpty, isFollowedPlainly, server == rule.devices.server() else {
-                throw Unsupported("later steps depend on a call with 'continue_on_error'")
-            }
-            if !isLast { return [.map(entries)] }
+            guard responseName == nil else { throw Unsupported("a call with 'continue_on_error' has a response") }
+            arguments.append(("continue_on_error", Outline(.bool(true))))
         }
+        let server = try server(for: action)
+        var entries: [Outline.Entry] = [("send", .text("call")), ("to", .text(server)), ("with", .map(arguments))]
         if let responseName {
             let variable = rule.newVariable(responseName)
             scope.variables[responseName] = .fixed(.value(Code("\(variable).response", .any, gap: .null)))
@@ -62,8 +55,6 @@ extension StepTranslator {
         }
         return Self.requiring(checks) + [.map(entries)]
     }
-
-    private func followsInOrder(_ call: Call) -> Bool { call.isFixed && !rule.home.mayBeSlow(call.action.text ?? "") }
 
     mutating func fire(_ item: Item) throws -> [Outline] {
         rule.hasSent = true
@@ -95,7 +86,7 @@ extension StepTranslator {
             var trial = self
             guard inner.count == 1, try inner[0].flag("enabled", default: true), let call = try Call(inner[0]),
                 call.item["response_variable"] == nil, !rule.home.mayBeSlow(call.action.text ?? ""),
-                case let sent = try trial.call(call, before: nil, isAwaited: false), sent.count == 1
+                case let sent = try trial.call(call, isAwaited: false), sent.count == 1
             else {
                 others.append(branch)
                 continue

@@ -29,7 +29,7 @@ struct StepTranslator {
                 let following = Item(content: .list(Array(rest.dropFirst(conditions.count - 1))), place: item.place)
                 return steps + Self.noting(item, on: try branches([(test, following)], otherwise: nil))
             }
-            steps += Self.noting(item, on: try step(item, before: rest.first))
+            steps += Self.noting(item, on: try step(item, isFollowed: !rest.isEmpty))
         }
         return steps
     }
@@ -39,11 +39,11 @@ struct StepTranslator {
         return [.noted(alias, first)] + steps.dropFirst()
     }
 
-    private mutating func step(_ item: Item, before next: Item?) throws -> [Outline] {
+    private mutating func step(_ item: Item, isFollowed: Bool) throws -> [Outline] {
         let wasLast = isLast
         defer { isLast = wasLast }
-        isLast = isLast && next == nil
-        if let call = try Call(item) { return try self.call(call, before: next) }
+        isLast = isLast && !isFollowed
+        if let call = try Call(item) { return try self.call(call) }
         let kinds = [
             "delay", "wait_template", "wait_for_trigger", "variables", "if", "choose", "repeat", "parallel", "sequence",
             "event", "stop",

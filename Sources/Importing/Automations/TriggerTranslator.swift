@@ -157,7 +157,7 @@ struct TriggerTranslator {
             let wanted = try written.code(in: scope, rule: rule)
             let variable = wanted.text.trimmingPrefix("parse(").prefix { $0 != ")" }
             // In a `where`, `event` is the one that is awaited, so only a variable can bring anything in.
-            guard !written.isMap, wanted.constant != nil || variable.isName, wanted.gap == .never else {
+            guard !written.isMap, wanted.constant != nil || variable.isName, wanted.constant != .unknown else {
                 throw Unsupported("a trigger's 'event_data' has a map, a null or more than a variable")
             }
             allowed[key] = wanted.constant.map { [$0] }

@@ -27,7 +27,8 @@ extension Code {
     }
 
     private static func members(_ items: [Code]) throws -> [Code] {
-        guard !items.contains(where: { $0.isOptional && $0.constant == nil }) else {
+        let isPlain = { (item: Code) in !item.isOptional || item.constant != nil }
+        guard items.allSatisfy({ isPlain($0) || ($0.sort == .any && $0.gap == .null) }) else {
             throw Unsupported.template(uses: "a list or a map of values that may be missing")
         }
         return items.map(\.settled)
@@ -53,6 +54,11 @@ extension Code {
         let owner = settled
         let key = key.settled
         var code = Code("\(operand(.atom))[\(key.text)]", sort.element ?? .any, gap: .absent(isDefined: nil))
+        if sort == .list(.any), let position = key.constant?.integer {
+            // Only in such a list can an item be `None`.
+            let count = Code.call("count", [owner.unchecked], gives: .number)
+            code.gap = .absent(isDefined: count.compared(">=", Code(Value(position < 0 ? -position : position + 1))))
+        }
         code.isPadded = constant != nil && isPadded
         return code.checking(owner.checks + key.checks + [isDefined.unchecked])
     }
@@ -105,6 +111,9 @@ extension Code {
         guard let result = Self.result(of: sort, symbol, other.sort) else {
             throw Unsupported.template(uses: "'\(symbol)' on other things than numbers")
         }
+        if symbol == "*", mayRepeat(by: other) || other.mayRepeat(by: self) {
+            throw Unsupported("a template multiplies a value that may be text, with no 'float' or 'int'")
+        }
         let mayDivideByZero = ["/", "//", "%"].contains(symbol) && (other.constant ?? 0) == 0
         let mayFail = sort == .any || other.sort == .any || mayDivideByZero
         switch symbol {
@@ -116,11 +125,17 @@ extension Code {
         }
     }
 
+    /// Python repeats a text or a list that is multiplied by a whole number.
+    private func mayRepeat(by factor: Code) -> Bool {
+        let isFraction = factor.constant?.number != nil && factor.constant?.integer == nil
+        return sort == .any && !isFraction
+    }
+
     private static func result(of left: Sort, _ symbol: String, _ right: Sort) -> Sort? {
         switch (left, symbol, right) {
         case (.number, _, .number), (.number, _, .any), (.any, _, .number): .number
         case (.any, "+", .any): .any
-        case (.any, "-", .any), (.any, "*", .any), (.any, "/", .any): .number
+        case (.any, "-", .any), (.any, "/", .any): .number
         case (.text, "+", .any), (.any, "+", .text), (.text, "+", .text): .text
         case (.list(let first), "+", .list(let second)): .list(Sort(covering: [first, second]))
         case (.instant, "+", .duration), (.instant, "-", .duration): left

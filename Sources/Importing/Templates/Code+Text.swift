@@ -5,19 +5,23 @@ import RuleLanguage
 extension Code {
     /// Something that Latch prints as Jinja prints this.
     func printable() throws -> Code {
-        if let constant { return Code(.text(try constant.printedByPython())).checking(checks) }
+        if let constant { return Code(.text(PythonText.printing(constant))).checking(checks) }
+        var code = self
         switch sort {
-        case .list, .map: throw Unsupported("a template prints a list or a map")
-        case .instant, .duration: throw Unsupported("a template prints a date or a duration without strftime()")
-        case .bool:
-            let word = try Self.choosing(Code("True"), if: truth, else: Code("False"))
-            return isOptional ? try Self.choosing(word, if: isKnown, else: blank()) : word
-        case .number, .text, .date, .any:
-            var code = isOptional ? defaulting(to: try blank()) : self
-            // Where it prints as nothing, the white space beside it may come to stand at an end.
-            if case .absent = gap { code.isPadded = true }
-            return code
+        case .instant, .duration, .list(.instant), .list(.duration), .list(.date):
+            throw Unsupported("a template prints a date or a duration without strftime()")
+        case .bool, .list, .map, .any:
+            var printed = Code("python(\(text))", .text)
+            printed.isProse = isProse
+            printed.openings = openings
+            code = try Self.choosing(printed, if: isDefined, else: Code(""))
+            code.isPadded = isPadded
+        case .number, .text, .date:
+            if isOptional { code = defaulting(to: try blank()) }
         }
+        // Where it prints as nothing, the white space beside it may come to stand at an end.
+        if case .absent = gap { code.isPadded = true }
+        return code
     }
 
     /// What it prints as when it is unknown.
@@ -78,36 +82,27 @@ extension Code {
         if let rawState { return try Self.choosing(rawState.code.reread(), if: rawState.existence, else: Code("")) }
         var value = self
         if sort == .text || sort == .any, constant == nil, !isProse {
-            value = Code("parse(\(value.text))", .any, gap: value.gap).checking(checks)
+            value = Code("parse(\(text))", .any, gap: .null).checking(settled.checks)
         }
-        guard case .absent(let isDefined) = gap else { return value }
-        guard let isDefined else { return value.defaulting(to: Code("")) }
+        guard case .absent = gap else { return value }
         value.gap = .null
-        return try Self.choosing(value.unchecked, if: isDefined, else: Code("")).checking(checks)
+        return try Self.choosing(value.unchecked, if: isDefined.unchecked, else: Code("")).checking(checks)
     }
 }
 
 extension Value {
-    fileprivate func printedByPython() throws -> String {
-        switch self {
-        case .unknown: "None"
-        case .bool(let value): value ? "True" : "False"
-        case .number, .text: description
-        default: throw Unsupported("a template prints a list or a map")
-        }
-    }
-
     /// A template's result, which is a Python literal if it can be read as one.
     init(rereading text: String) throws {
-        let words: [String: Value] = ["True": true, "False": false, "None": .unknown]
         try text.refuseCollection(endingIn: text)
-        self = words[text] ?? text.plainNumber.map(Value.number) ?? .text(text)
+        self = PythonText.reading(text)
     }
 }
 
 extension String {
-    /// Whether no number has it as a part.
-    var isProse: Bool { trimmed.contains { !$0.isNumber && !"+-.".contains($0) } }
+    /// Whether a result that has it as a part is sure to stay text.
+    var isProse: Bool {
+        PythonText.words[trimmed] == nil && trimmed.contains { !$0.isNumber && !"+-.".contains($0) }
+    }
 
     /// Throws if a result that starts as this and ends as `end` may be read as a list, a map or a tuple.
     func refuseCollection(endingIn end: String) throws {

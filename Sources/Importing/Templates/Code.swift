@@ -60,7 +60,7 @@ struct Code: Equatable, Sendable {
     var rawState: RawState?
     /// For text: the same with `{{ }}`.
     var template: String?
-    /// For text: whether it is sure not to be a number.
+    /// For text: whether it is sure not to be read as a number, a bool or `None`.
     var isProse = false
     /// For text: whether the template's own words may leave white space at an end of it.
     var isPadded = false

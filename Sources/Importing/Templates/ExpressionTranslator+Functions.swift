@@ -103,7 +103,9 @@ extension ExpressionTranslator {
         case ("first", .list): return try subject.item(Code(0))
         case ("last", .list): return try subject.item(Code(-1))
         case ("random", .list(let element)) where scope.allowsChance && scope.phase == .running:
-            return .call("pick", [subject], gives: element)
+            var choice = Code.call("pick", [subject.settled], gives: element)
+            if element == .any { choice.gap = .null }
+            return choice
         default: throw Unsupported.template(uses: "the filter \(name)")
         }
     }

@@ -73,7 +73,7 @@ struct Template {
         return try convert(text).checking(text.checks)
     }
 
-    /// Whether it always prints something that no number has.
+    /// Whether it always prints something that keeps it text.
     private static func isProse(_ pieces: [Piece]) -> Bool {
         pieces.contains { piece in
             switch piece {

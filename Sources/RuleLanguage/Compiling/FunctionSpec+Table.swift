@@ -124,7 +124,10 @@ extension FunctionSpec {
             "Text as a number; 1 or 0 for true or false"),
         FunctionSpec(
             .parse, ["value"], takes: [.any], gives: .any,
-            "A number for text in plain decimals, such as `'21.0'` but not `'007'`; anything else as it is"),
+            "Text, trimmed, and as a value if it is `True`, `False`, `None` or a plain number: `21.0` but not `007`"),
+        FunctionSpec(
+            .python, ["value"], takes: [.any], gives: .text,
+            "The value as Python prints it: `True`, `[1, 'a']`, and `None` for unknown"),
         FunctionSpec(
             .bool, ["value"], takes: [.any], gives: .bool, "True or false, from words such as `on`, or 1 or 0"),
         FunctionSpec(.duration, ["text"], takes: [.duration, .text], gives: .duration, "Text as a duration"),

@@ -7,9 +7,10 @@ extension Function {
         let second = arguments.count > 1 ? arguments[1] : .unknown
         if self == .known { return .bool(first.isKnown) }
         if self == .default { return first.isKnown ? first : second }
+        if self == .python { return .text(PythonText.printing(first)) }
         guard arguments.allSatisfy(\.isKnown) else { return .unknown }
         switch self {
-        case .known, .default, .pick, .random: return .unknown
+        case .known, .default, .python, .pick, .random: return .unknown
         case .not: return Value(first.bool.map(!))
         case .contains: return first.holds(second)
         case .length, .count: return Value(first.list?.count ?? first.map?.count ?? first.text?.count)
@@ -49,7 +50,7 @@ extension Function {
         case .join: return first.list.map { Self.join($0.map(\.description), with: second.text ?? ", ") } ?? .unknown
         case .text: return .text(first.description)
         case .number: return first.bool.map { $0 ? 1 : 0 } ?? (try? ValueType.number.coerce(first)) ?? .unknown
-        case .parse: return first.text?.plainNumber.map(Value.number) ?? first
+        case .parse: return first.text.map(PythonText.reading) ?? first
         case .bool: return (try? ValueType.bool.coerce(first)) ?? .unknown
         case .duration: return (try? ValueType.duration.coerce(first)) ?? .unknown
         case .time:
@@ -101,17 +102,5 @@ extension Function {
             let ascends = { (left: Value, right: Value) in left.order(with: right) ?? 0 < 0 }
             return (self == .min ? items.min(by: ascends) : items.max(by: ascends)) ?? .unknown
         }
-    }
-}
-
-extension String {
-    /// The number that it spells in plain decimals. Not `007`, `1e3` or more digits than a number can keep.
-    package var plainNumber: Double? {
-        let unsigned = utf8.dropFirst(hasPrefix("-") || hasPrefix("+") ? 1 : 0)
-        let whole = unsigned.prefix(while: \.isASCIIDigit)
-        guard unsigned.allSatisfy({ $0.isASCIIDigit || $0 == UInt8(ascii: ".") }), whole.count <= 15,
-            whole.count <= 1 || whole.first != UInt8(ascii: "0")
-        else { return nil }
-        return Double(self)
     }
 }

@@ -97,7 +97,7 @@ package enum Function: String, Sendable, CaseIterable {
     case any, all, avg, sum, count, join, pick, first, last, sort, keys
     case text, number, bool, duration, time, seconds
     case exp, ln, log10, pow, sqrt, sin, cos, tan, interpolate, random, fixed
-    case range, slice, instant, format, trunc, parse
+    case range, slice, instant, format, trunc, parse, python
     /// A member of an instant, such as its `weekday`. The second argument names it.
     case part
 }

@@ -96,7 +96,8 @@ extension Term {
     /// The state fields that can make it unknown: those whose absence it does not handle itself.
     var exposedReads: [StateReference] {
         switch self {
-        case .call(.default, let terms), .call(.known, let terms): terms.dropFirst().flatMap(\.exposedReads)
+        case .call(.default, let terms), .call(.known, let terms), .call(.python, let terms):
+            terms.dropFirst().flatMap(\.exposedReads)
         case .lookup(let aspect, _, _, _) where aspect != .state: []
         case .window(let call, _) where call.measure == .time: []
         case .state, .lookup, .window: Expression(self, source: "").reads

@@ -11,7 +11,12 @@ struct ServerDevice: Sendable {
             Field("action", .text, help: "Such as light.turn_on.", required: true),
             Field("target", .any, help: "Entities' ids, or a map such as {area_id: kitchen}."),
             Field("data", .any, help: "A map of the action's fields."),
-        ], answer: [Field("response", .any, help: "Unknown for an action that gives none.")], deadline: usualTimeout
+            Field("continue_on_error", .bool, help: "Whether an action that runs and fails still counts as done."),
+        ],
+        answer: [
+            Field("response", .any, help: "Unknown for an action that gives none."),
+            Field("error", .text, help: "Why it failed, with continue_on_error."),
+        ], deadline: usualTimeout
     ).raw(addressedBy: ["action"])
 
     static let fire = MessageSpec(

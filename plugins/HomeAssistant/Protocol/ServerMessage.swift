@@ -55,6 +55,9 @@ struct Refusal: Error, Sendable, CustomStringConvertible {
     /// An action that is for admins has only its text to say so.
     var needsAdmin: Bool { code == "unauthorized" || text == "Unauthorized" }
 
+    /// Whether Home Assistant's `continue_on_error` goes on after it. A missing action or wrong data ends a run anyway.
+    var isActionsOwn: Bool { ["home_assistant_error", "service_validation_error"].contains(code) && !needsAdmin }
+
     var description: String {
         needsAdmin ? "the token's user may not do that; \(Self.adminRemedy)" : "Home Assistant says: \(text)"
     }

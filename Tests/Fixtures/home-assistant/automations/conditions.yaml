@@ -17,11 +17,10 @@
     - choose:
         - conditions: {condition: numeric_state, entity_id: sensor.heat, above: 18, below: 21}
           sequence: {action: test.mild}
-        - conditions: {condition: numeric_state, entity_id: sensor.heat, above: input_number.least}
-          sequence: {action: test.above_the_least}
         - conditions: {condition: numeric_state, entity_id: climate.den, attribute: target, above: 20}
           sequence: {action: test.heating}
       default: {action: test.otherwise}
+    - {if: {condition: numeric_state, entity_id: sensor.heat, above: input_number.least}, then: {action: test.above_the_least}}
 - alias: And, or and not around errors
   triggers: *asked
   actions:

@@ -62,6 +62,18 @@
         equal: "{{ trigger.event.data.extra == 'some' }} {{ trigger.event.data.extra is ne 3 }}"
     - {action: test.defined, data: {number: "{{ trigger.event.data.extra | int(9) }}"}}
     - {action: test.short_circuit, data: {it: "{{ is_state('switch.a', 'on') and states('sensor.heat') | float > 20 }}"}}
+- alias: Python's words
+  triggers: {trigger: event, event_type: show, event_data: {flag: true, items: [1, "it's", {a: null}], text: " False "}}
+  actions:
+    - variables: {choice: "{{ states('input_select.mood') }}"}
+    - action: test.printed
+      data:
+        printed: "Got {{ trigger.event.data.flag }} and {{ trigger.event.data['items'] }}, {{ [choice is none, 2] }}."
+        read: "{{ trigger.event.data.text }}"
+        again: "{{ is_state('switch.a', 'on') | string }}"
+        choice: "{{ choice }}"
+        listed: "<{{ [choice, 1][0] }}> <{{ [choice, 1][2] }}> <{{ [1, choice][-1] }}>"
+        shown: "It is {{ choice }}: {{ states('input_select.mood') in ['None', 'True'] }} {{ choice == 'None' }}."
 - alias: Blocks and white space
   triggers: *asked
   actions:
