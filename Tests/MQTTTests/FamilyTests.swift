@@ -180,7 +180,7 @@ import Testing
     @Test func shelly() async throws {
         let pushes: Value = [
             ["component": "input:0", "event": "btn_down"], ["component": "input:1", "event": "btn_up"],
-            ["component": "input:1", "event": "long_push"],
+            ["component": "input:1", "event": "config_changed"], ["component": "input:1", "event": "long_push"],
         ]
         let presses: [Value] = [
             ["event": "L", "event_cnt": 6], ["event": "S", "event_cnt": 7], ["event": "S", "event_cnt": 7],
@@ -222,8 +222,15 @@ import Testing
                         "set_target", ["target": 20.5],
                         [
                             #"a/rpc {"id":1,"src":"latch","method":"Thermostat.SetConfig","#
-                                + #""params":{"id":0,"config":{"id":0,"target_C":20.5}}}"#
+                                + #""params":{"id":0,"config":{"target_C":20.5}}}"#
                         ]),
+                    .sends(
+                        "set_mode", ["mode": "off"],
+                        [
+                            #"a/rpc {"id":1,"src":"latch","method":"Thermostat.SetConfig","#
+                                + #""params":{"id":0,"config":{"enable":false}}}"#
+                        ]),
+                    .hears("a/events/rpc", ["params": ["thermostat:0": ["enable": true]]], ["mode": "heat"]),
                     .hears(
                         "a/status/thermostat:0", ["target_C": 20.5, "current_C": 19, "output": true],
                         ["temperature": 19, "target": 20.5, "heating": true]),
@@ -235,6 +242,9 @@ import Testing
                     .hears("shellies/a/info", valve, ["temperature": 18.4, "target": 21]),
                 ]),
             Conversation("shelly_gen1_remote", "a", [:], [.actions("shellies/a/input_event/0", presses, ["S", "SS"])]),
+            Conversation(
+                "shelly_gen1_remote", "a", ["events": ["action": ["counter": .unknown]]],
+                [.actions("shellies/a/input_event/0", [presses[0], presses[1]], ["L", "S"])]),
             Conversation(
                 "shelly_gen1_switch", "a", [:], [.hears("shellies/a/relay/0", "overpower", ["power": false])]),
             Conversation(
@@ -253,6 +263,10 @@ import Testing
                     .hears("shellies/a/roller/0/pos", "-1", ["position": .unknown]),
                 ]),
             Conversation(
-                "shelly_gen1_sensor", "a", [:], [.hears("shellies/a/sensor/state", "close", ["contact": true])]))
+                "shelly_gen1_sensor", "a", ["has": ["contact", "vibration"]],
+                [
+                    .hears("shellies/a/sensor/state", "close", ["contact": true]),
+                    .hears("shellies/a/sensor/vibration", "1", ["vibration": true]),
+                ]))
     }
 }

@@ -79,7 +79,7 @@ struct Conversation: CustomTestStringConvertible {
             let device = try manifest(of: ["preset": .text(preset.name), "topic": "a/b/c"])
             let kind = try #require(DeviceKind.named(device.kind))
             #expect(preset.name.hasSuffix("_\(kind.name)") && !preset.topics.isEmpty)
-            let lacking = preset.name.hasPrefix("shelly") ? ["set_mode"] : []
+            let lacking = preset.name == "shelly_gen1_thermostat" ? ["set_mode"] : []
             let messages = kind.messages.map(\.name).filter { !lacking.contains($0) }
             #expect(device.messages.dropFirst().map(\.name).sorted() == messages.sorted())
             #expect(device.offExpires == (kind.name == "light" ? .seconds(60) : nil))

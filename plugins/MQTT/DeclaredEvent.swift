@@ -6,7 +6,7 @@ struct DeclaredEvent: Sendable {
     private enum Match {
         case anything
         case payload(String)
-        case members([(path: [String], value: String)])
+        case members([(path: [String], values: [String])])
     }
 
     let name: String
@@ -34,7 +34,7 @@ struct DeclaredEvent: Sendable {
         each = declaration["each"].text.map(Value.steps)
         switch declaration["match"] {
         case .unknown: match = .anything
-        case .map(let members): match = .members(members.map { (Value.steps(ofPath: $0.name), $0.value.description) })
+        case .map(let members): match = .members(members.map { (Value.steps(ofPath: $0.name), Self.choices($0.value)) })
         case let payload: match = .payload(payload.description)
         }
     }
@@ -61,9 +61,15 @@ struct DeclaredEvent: Sendable {
         case .payload(let wanted): return wanted == payload.text.trimmed
         case .members(let wanted):
             guard let document = try? payload.document.get() else { return false }
-            return wanted.allSatisfy { document.member(at: $0.path[...])?.description == $0.value }
+            return wanted.allSatisfy { path, values in
+                guard let member = document.member(at: path[...]) else { return false }
+                return values.contains(member.description)
+            }
         }
     }
+
+    /// A list is matched by each of its items, and by the same list.
+    private static func choices(_ wanted: Value) -> [String] { ([wanted] + (wanted.list ?? [])).map(\.description) }
 }
 
 /// The last count of each event that has a `counter`, by the event's name.

@@ -68,6 +68,11 @@ private struct ShellyGen1 {
     }
 
     func settings(_ declarations: Fields) -> Fields { declarations.merging(["availability": "\(base)/online"]) }
+
+    /// Unasked, it reports only every 30 seconds.
+    func settings(asking declarations: Fields) -> Fields {
+        settings(declarations).merging(["request_state": ["topic": "\(base)/command", "payload": "update"]])
+    }
 }
 
 // A sensor on batteries says that it is offline between all its readings, so the sensors have no availability.
@@ -116,9 +121,14 @@ extension Preset {
                 "temperature": shelly.field("current_C", of: "thermostat", ["possible": Possible.temperature]),
                 "target": shelly.field("target_C", of: "thermostat"),
                 "heating": shelly.field("output", of: "thermostat"),
+                "mode": shelly.field("enable", of: "thermostat", ["values": ["true": "heat", "false": "off"]]),
             ]
-            let change: Value = ["id": Value(shelly.id), "target_C": "{{ target }}"]
-            let messages: Value = ["set_target": shelly.call("Thermostat.SetConfig", ["config": change])]
+            let mode: Value = ["type": ["off", "heat"], "values": ["true": "heat", "false": "off"]]
+            let messages: Value = [
+                "set_target": shelly.call("Thermostat.SetConfig", ["config": ["target_C": "{{ target }}"]]),
+                "set_mode": shelly.call(
+                    "Thermostat.SetConfig", ["config": ["enable": "{{ mode }}"]], arguments: ["mode": mode]),
+            ]
             return ["availability": "\(shelly.prefix)/online", "state": state, "messages": messages]
         },
         Preset("shelly_sensor", .sensor, topic: shellyPrefix, channels: shellyChannels, optional: ["smoke"]) {
@@ -133,8 +143,11 @@ extension Preset {
         },
         Preset("shelly_remote", .remote, topic: shellyPrefix, channels: shellyChannels) {
             let shelly = Shelly($0)
+            // An input also tells of a change to its settings.
+            let presses: Value = ["btn_down", "btn_up", "single_push", "double_push", "triple_push", "long_push"]
             let action: Value = [
-                "topic": shelly.notifications, "each": "params.events", "match": ["component": "input:\(shelly.id)"],
+                "topic": shelly.notifications, "each": "params.events",
+                "match": ["component": "input:\(shelly.id)", "event": presses],
                 "fields": ["action": ["path": "event"]],
             ]
             return ["availability": "\(shelly.prefix)/online", "events": ["action": action]]
@@ -148,7 +161,7 @@ extension Preset {
             let power: Value = ["topic": shelly.topic("relay"), "values": ["overpower": false]]
             let state = (["power": power] as Fields).merging(shelly.meter(of: "relay"))
             let messages = relayMessages(on: shelly.topic("relay", "/command"), lowerCase: true)
-            return shelly.settings(["state": .map(state), "messages": .map(messages)])
+            return shelly.settings(asking: ["state": .map(state), "messages": .map(messages)])
         },
         Preset("shelly_gen1_light", .light, topic: shellyID, channels: shellyChannels, optional: ["watts", "kwh"]) {
             let shelly = ShellyGen1($0)
@@ -167,7 +180,9 @@ extension Preset {
                     "arguments": ["transition": ["scale": 0.001]],
                 ],
             ]
-            return shelly.settings(["state": .map(state.merging(shelly.meter(of: "light"))), "messages": messages])
+            return shelly.settings(asking: [
+                "state": .map(state.merging(shelly.meter(of: "light"))), "messages": messages,
+            ])
         },
         Preset("shelly_gen1_cover", .cover, topic: shellyID) {
             let shelly = ShellyGen1($0)
@@ -177,7 +192,7 @@ extension Preset {
                 "open": ["payload": "open"], "close": ["payload": "close"], "stop": ["payload": "stop"],
                 "move": ["topic": shelly.topic("roller", "/command/pos"), "payload": "{{ position }}"],
             ]
-            return shelly.settings([
+            return shelly.settings(asking: [
                 "publish": shelly.topic("roller", "/command"), "state": ["position": position], "messages": messages,
             ])
         },
@@ -198,7 +213,7 @@ extension Preset {
         },
         Preset("shelly_gen1_remote", .remote, topic: shellyID, channels: shellyChannels, optional: ["battery"]) {
             let shelly = ShellyGen1($0)
-            // Every periodic update repeats the last press.
+            // Before firmware 1.10 each periodic update repeats the last press, and the Button1 may still do so.
             let action: Value = [
                 "topic": shelly.topic("input_event"), "counter": "event_cnt",
                 "fields": ["action": ["path": "event"]],
@@ -206,7 +221,7 @@ extension Preset {
             let battery = shelly.sensor("battery", ["possible": Possible.percentage])
             return ["state": ["battery": battery], "events": ["action": action]]
         },
-        Preset("shelly_gen1_sensor", .sensor, topic: shellyID) {
+        Preset("shelly_gen1_sensor", .sensor, topic: shellyID, optional: ["smoke", "vibration"]) {
             let shelly = ShellyGen1($0)
             let state: Value = [
                 "temperature": shelly.sensor("temperature", ["possible": Possible.temperature]),
@@ -214,7 +229,8 @@ extension Preset {
                 "illuminance": shelly.sensor("lux", ["possible": Possible.illuminance]),
                 "battery": shelly.sensor("battery", ["possible": Possible.percentage]),
                 "contact": shelly.sensor("state", ["values": ["close": true, "open": false]]),
-                "water_leak": shelly.sensor("flood"),
+                "water_leak": shelly.sensor("flood"), "smoke": shelly.sensor("smoke"),
+                "vibration": shelly.sensor("vibration", ["no_reading": [-1]]),
             ]
             return ["state": state]
         },
