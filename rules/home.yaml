@@ -12,7 +12,7 @@ devices:
     driver: hydroponics
     label: Herb tank
     simulate: true
-    # Guards hold whoever sends the message: a rule, the dashboard or `latch send`.
+    # Guards apply to every sender: rules, the dashboard and `latch send`.
     guards: {pump: {only_if: tank.water_ok, max_on: 2m}}
   desk: {driver: cc3200, label: Desk LED, simulate: true}
   music: {driver: mopidy, label: Music, simulate: true}
