@@ -243,8 +243,8 @@ import Testing
                 ]),
             Conversation("shelly_gen1_remote", "a", [:], [.actions("shellies/a/input_event/0", presses, ["S", "SS"])]),
             Conversation(
-                "shelly_gen1_remote", "a", ["events": ["action": ["counter": .unknown]]],
-                [.actions("shellies/a/input_event/0", [presses[0], presses[1]], ["L", "S"])]),
+                "shelly_gen1_remote", "a", ["events": ["action": ["counter": ""]]],
+                [.actions("shellies/a/input_event/0", [presses[0], presses[3], presses[1]], ["L", "S"])]),
             Conversation(
                 "shelly_gen1_switch", "a", [:], [.hears("shellies/a/relay/0", "overpower", ["power": false])]),
             Conversation(

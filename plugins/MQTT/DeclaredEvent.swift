@@ -15,6 +15,9 @@ struct DeclaredEvent: Sendable {
     let fields: [PayloadField]
     /// The path of a number that changes with each real event, for a device that repeats its last one.
     let counter: [String]?
+    /// On a topic that it shares, and with no `match`, only its fields can show that an event is meant. A device that
+    /// counts its events also sends an empty one when it restarts.
+    let needsAValue: Bool
     /// The path of a list, if each of its items is an event.
     private let each: [String]?
     private let match: Match
@@ -30,7 +33,9 @@ struct DeclaredEvent: Sendable {
         help = declaration["help"].text ?? ""
         topic = declaration["topic"].text
         fields = declarations.payloadFields(declaration["fields"], as: .event, at: place + ["fields"])
-        counter = declaration["counter"].text.map(Value.steps)
+        counter = declaration["counter"] == "" ? nil : declaration["counter"].text.map(Value.steps)
+        let mayBeNoEvent = topic == nil || declaration["counter"].isKnown
+        needsAValue = mayBeNoEvent && !declaration["match"].isKnown && !fields.isEmpty
         each = declaration["each"].text.map(Value.steps)
         switch declaration["match"] {
         case .unknown: match = .anything
@@ -40,13 +45,6 @@ struct DeclaredEvent: Sendable {
     }
 
     var spec: EventSpec { EventSpec(name, help: help, fields: fields.eventFields) }
-
-    /// On a topic that it shares, and with no `match`, only its fields can show that an event is meant. A count also
-    /// changes when its device restarts.
-    var needsAValue: Bool {
-        guard case .anything = match else { return false }
-        return (topic == nil || counter != nil) && !fields.isEmpty
-    }
 
     /// The parts of a payload that are this event.
     func occurrences(in payload: DevicePayload) -> [DevicePayload] {
