@@ -16,7 +16,7 @@ extension Engine {
             entries.append(SavedEntry(.computed(definition.name), saved))
         }
         for id in extent == .changes ? Array(state.windows.changes.keys) : Array(derived.windows.ids) {
-            entries.append(SavedEntry(.window(derived.windows[id]), state.windows.states[id].savedNewest))
+            entries.append(SavedEntry(.window(derived.windows[id]), state.windows.states[id].savedRecent))
         }
         for id in extent == .changes ? Array(state.windows.olderChanges.keys) : Array(derived.windows.ids) {
             entries.append(SavedEntry(.slices(derived.windows[id]), state.windows.states[id].savedOlder))
@@ -70,28 +70,32 @@ extension World {
 }
 
 extension WindowState {
-    fileprivate var savedNewest: Value? {
-        guard let newest = slices.last else { return nil }
-        return .object([
-            ("slice", newest.saved(after: .origin)), ("last_known", Value(measure == .increase ? lastKnown : nil)),
-        ])
+    fileprivate var savedRecent: Value? {
+        guard let recent = Self.saved(slices[olderCount...]) else { return nil }
+        return .object([("slices", recent), ("last_known", Value(measure == .increase ? lastKnown : nil))])
     }
 
-    fileprivate var savedOlder: Value? {
-        guard slices.count > 1 else { return nil }
-        let starts = [SteadyTime.origin] + slices.map(\.first)
-        return .list(zip(slices.dropLast(), starts).map { $0.saved(after: $1) })
-    }
+    fileprivate var savedOlder: Value? { Self.saved(slices[..<olderCount]) }
 
     fileprivate init(_ window: Window, restoring donor: Window, from saved: SavedState, in frame: WindowFrame) {
+        let recent = saved[.window(donor)]
+        self.init(
+            window, older: Self.slices(saved: saved[.slices(donor)]), recent: Self.slices(saved: recent["slices"]),
+            lastKnown: recent["last_known"].number, isSameSpan: donor == window, in: frame)
+    }
+
+    private static func saved(_ slices: ArraySlice<Slice>) -> Value? {
+        guard !slices.isEmpty else { return nil }
+        let starts = [SteadyTime.origin] + slices.map(\.first)
+        return .list(zip(slices, starts).map { $0.saved(after: $1) })
+    }
+
+    private static func slices(saved: Value) -> [Slice] {
         var slices: [Slice] = []
-        for entry in saved[.slices(donor)].items {
+        for entry in saved.items {
             if let slice = Slice(saved: entry, after: slices.last?.first ?? .origin) { slices.append(slice) }
         }
-        let newest = saved[.window(donor)]
-        if let slice = Slice(saved: newest["slice"], after: .origin) { slices.append(slice) }
-        self.init(
-            window, slices: slices, lastKnown: newest["last_known"].number, isSameSpan: donor == window, in: frame)
+        return slices
     }
 }
 

@@ -25,11 +25,13 @@ struct WindowState: Sendable {
     }
 
     /// What a reading changed, and so what must be stored.
-    enum Growth { case none, newestSlice, allSlices }
+    enum Growth { case none, recentSlices, allSlices }
 
     private static let slicesPerSpan: Int64 = 60
-    /// One more is cut by the span's start, and one has only just begun.
-    private static let mostSlices = Int(slicesPerSpan) + 2
+    /// Storing all slices is costly, so so many gather before they join the older ones and those that have left go.
+    private static let mostRecentSlices = 6
+    /// One more is cut by the span's start.
+    private static let mostSlices = Int(slicesPerSpan) + 1 + mostRecentSlices
     private static let longestDay = Duration.seconds(25 * 3600)
     private static let longestTick = Duration.seconds(60)
     private static let millisecondsPerHour = 3_600_000.0
@@ -37,6 +39,8 @@ struct WindowState: Sendable {
     let measure: Window.Measure
     let span: Window.Span
     private(set) var slices: [Slice] = []
+    /// How many of the slices are older ones. The others are recent.
+    private(set) var olderCount = 0
     /// What the next rise is counted from. It outlives a time in which the value is unknown.
     private(set) var lastKnown: Double?
 
@@ -46,14 +50,17 @@ struct WindowState: Sendable {
     }
 
     /// Takes over slices that were kept under this span or another.
-    init(_ window: Window, slices saved: [Slice], lastKnown: Double?, isSameSpan: Bool, in frame: WindowFrame) {
+    init(
+        _ window: Window, older: [Slice], recent: [Slice], lastKnown: Double?, isSameSpan: Bool, in frame: WindowFrame
+    ) {
         self.init(window)
         self.lastKnown = lastKnown
         guard !isSameSpan else {
-            slices = saved
+            slices = older + recent
+            olderCount = older.count
             return
         }
-        for var slice in saved {
+        for var slice in older + recent {
             // It may reach back much further than a slice of this span would.
             if slice.first < frame.start {
                 slice.first = slice.last
@@ -82,7 +89,9 @@ struct WindowState: Sendable {
     /// The source is worked out in a new way, so a step from its old values to its new ones means nothing.
     mutating func forgetBaseline() {
         lastKnown = nil
-        if measure == .change { slices = [] }
+        guard measure == .change else { return }
+        slices = []
+        olderCount = 0
     }
 
     func value(in frame: WindowFrame) -> Value {
@@ -145,13 +154,17 @@ struct WindowState: Sendable {
             newest.last = slice.last
             newest.value = slice.value
             slices[slices.count - 1] = newest
-            return .newestSlice
+            return .recentSlices
         }
-        slices.removeFirst(slices.dropFirst().prefix { $0.first <= frame.start }.count)
-        // Left to double by itself, the array would end with room for a fifth more than it can ever hold.
+        let isGathering = slices.count - olderCount < Self.mostRecentSlices
+        if !isGathering {
+            slices.removeFirst(slices.dropFirst().prefix { $0.first <= frame.start }.count)
+            olderCount = slices.count
+        }
+        // Left to double by itself, the array would end with room for more than it can ever hold.
         if slices.count > Self.mostSlices / 4 { slices.reserveCapacity(Self.mostSlices) }
         slices.append(slice)
-        return .allSlices
+        return isGathering ? .recentSlices : .allSlices
     }
 
     private func total(in frame: WindowFrame) -> Tally? {

@@ -4,7 +4,7 @@ import RuleLanguage
 /// Every window of the home. Only readings move them, so their changes can always wait.
 struct WindowTable: Sendable {
     private(set) var states = PerWindow<WindowState>()
-    /// The windows whose newest slice has changed.
+    /// The windows whose recent slices have changed.
     private(set) var changes = ChangeSet<WindowID>()
     /// Those whose older slices have changed too. These are stored apart, as most readings leave them alone.
     private(set) var olderChanges = ChangeSet<WindowID>()
