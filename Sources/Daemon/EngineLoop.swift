@@ -293,7 +293,7 @@ final class EngineLoop: @unchecked Sendable {
 
     private func withdrawOverdueMessages(at now: Uptime) {
         guard !held.isEmpty else { return }
-        let overdue = held.withdrawOverdue(at: now, hasWaitingOff: engine.hasWaitingOff)
+        let overdue = held.withdrawOverdue(at: now) { engine.hasWaitingOff(for: $0) }
         postpone(overdue, because: "Latch cannot store it yet: the database is slow or locked")
     }
 

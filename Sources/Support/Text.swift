@@ -9,8 +9,10 @@ extension StringProtocol {
     /// Whether this is letters, digits and `_`, not starting with a digit: the form of every name in a home.
     public var isName: Bool {
         // Unicode's tables are slow, and most names need none.
-        if let first = utf8.first, utf8.allSatisfy({ $0.isASCIIAlphanumeric || $0 == UInt8(ascii: "_") }) {
-            return !first.isASCIIDigit
+        if let odd = utf8.first(where: { !$0.isASCIIAlphanumeric && $0 != UInt8(ascii: "_") }) {
+            if Unicode.ASCII.isASCII(odd) { return false }
+        } else {
+            return utf8.first?.isASCIIDigit == false
         }
         guard let first, !first.isNumber else { return false }
         return allSatisfy { $0 == "_" || $0.isLetter || ($0.isASCII && $0.isNumber) }

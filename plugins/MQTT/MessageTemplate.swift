@@ -2,7 +2,7 @@ import DriverKit
 import MQTTDevices
 
 /// One entry of a device's `messages`, ready to be filled.
-struct MessageTemplate: Sendable {
+final class MessageTemplate: Sendable {
     /// A message, or a part of one, as the arguments of `publish`.
     struct Part {
         var topic: String?

@@ -16,6 +16,8 @@ public final class ExpectedEchoes: Sendable {
     /// How long after its first confirmation a device may say the same on its other topics.
     private static let copyTimeout = Duration.seconds(2)
     private static let limit = 64
+    /// A copy follows its confirmation at once, so only the latest of those that have been met can still get one.
+    private static let metLimit = 8
 
     private let expected = Locked<[String: [Expectation]]>([:])
 
@@ -26,7 +28,12 @@ public final class ExpectedEchoes: Sendable {
         guard !fields.isEmpty else { return }
         let expectation = Expectation(fields: fields, deadline: .now + Self.timeout)
         expected.withLock { expected in
-            expected[device] = (expected[device] ?? []).suffix(Self.limit - 1) + [expectation]
+            var waiting = expected.removeValue(forKey: device) ?? []
+            let hasManyMet = waiting.count { !$0.topics.isEmpty } >= Self.metLimit
+            if hasManyMet, let oldest = waiting.firstIndex(where: { !$0.topics.isEmpty }) { waiting.remove(at: oldest) }
+            if waiting.count == Self.limit { waiting.removeFirst() }
+            waiting.append(expectation)
+            expected[device] = waiting
         }
     }
 
@@ -36,8 +43,8 @@ public final class ExpectedEchoes: Sendable {
     /// As above, but once on each topic, since Tasmota and Shelly confirm a command on two.
     package func confirm(_ report: Fields, from device: String, on topic: String) -> Bool {
         expected.withLock { expected in
-            guard !expected.isEmpty, var waiting = expected[device] else { return false }
-            defer { expected[device] = waiting.isEmpty ? nil : waiting }
+            guard !expected.isEmpty, var waiting = expected.removeValue(forKey: device) else { return false }
+            defer { if !waiting.isEmpty { expected[device] = waiting } }
             let now = ContinuousClock.now
             waiting.removeAll { $0.deadline < now }
             guard let match = waiting.firstIndex(where: { !$0.topics.contains(topic) && $0.isMet(by: report) }) else {

@@ -73,5 +73,5 @@ extension [PayloadField] {
         map(\.field.withoutDefaults)
     }
 
-    package subscript(name: String) -> PayloadField? { first { $0.field.name == name } }
+    package subscript(name: String) -> PayloadField? { indices.first { self[$0].field.name == name }.map { self[$0] } }
 }

@@ -45,11 +45,12 @@ struct Occurrence: Sendable {
 
     /// The first few fields that are single words, such as a remote's `action`, which say what kind of event it was.
     private var words: Fields {
-        let fields = (event.map ?? [:]).lazy.filter { name, value in
-            guard name != "from", name != "name", let text = value.text else { return false }
-            return text.utf8.count <= Self.longestWord && text.isName
+        var words = Fields()
+        for (name, value) in event.map ?? [:] where words.count < Self.mostWords {
+            guard case .text(let text) = value, text.utf8.count <= Self.longestWord, text.isName else { continue }
+            if name != "from", name != "name" { words[name] = value }
         }
-        return Fields(distinct: Array(fields.prefix(Self.mostWords)))
+        return words
     }
 
     /// - Parameters:
