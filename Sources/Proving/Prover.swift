@@ -63,7 +63,7 @@ package struct Prover: Sendable {
             var waiting = jobs.enumerated().makeIterator()
             func beginNext() {
                 guard let (index, job) = waiting.next() else { return }
-                group.addTask { (index, try perform(job)) }
+                group.addTask { (index, try await perform(job)) }
             }
             for _ in 0..<Self.mostThreads { beginNext() }
             var early: [Int: Result] = [:]
@@ -79,9 +79,9 @@ package struct Prover: Sendable {
         }
     }
 
-    private func perform(_ job: Job) throws -> Result {
+    private func perform(_ job: Job) async throws -> Result {
         switch job {
-        case .promise(let promise): return .judgement(try judge(promise))
+        case .promise(let promise): return .judgement(try await judge(promise))
         case .builtIn(let check, let tested):
             let findings = check.run().filter { finding in
                 guard finding.kind == .notSeenToFire, let position = finding.position else { return true }
@@ -91,25 +91,30 @@ package struct Prover: Sendable {
         }
     }
 
-    package func judge(_ promise: Promise) throws(YAMLWriteError) -> Judgement {
+    package func judge(_ promise: Promise) async throws(YAMLWriteError) -> Judgement {
         let slice = Slice(for: promise, in: survey)
+        let triesFaults = effort.triesOtherFaults && !promise.isPossibility
+        // These begin on any core that is free. One that turns out not to be needed is cancelled, and never read.
+        async let fatalFaults = triesFaults ? fatalFaults(of: promise, on: slice) : []
+        async let drawn = randomHistories(against: promise, on: slice)
         let search = Search.run(on: slice, moves: effort.moves) { replays($0, promise) }
         if let found = search.history { return try judgement(of: promise, on: slice, shownBy: found, isDrawn: false) }
-        var random = RandomHistories.Outcome()
-        if !search.isProof {
-            var histories = RandomHistories(against: promise, on: slice)
-            random = histories.run(steps: effort.randomSteps) { replays($0, promise) }
-        }
+        let random = search.isProof ? RandomHistories.Outcome() : await drawn
         if let found = random.history { return try judgement(of: promise, on: slice, shownBy: found, isDrawn: true) }
         var judgement = Judgement(promise, after: search, and: random)
         judgement.assumptions = slice.assumptions
-        if effort.triesOtherFaults, !promise.isPossibility, !judgement.isUntested {
-            judgement.fatalFaults = fatalFaults(of: promise, on: slice)
+        if triesFaults, !judgement.isUntested {
+            judgement.fatalFaults = await fatalFaults
             if search.isProof, breaksWhenClocksChange(promise, on: slice) {
                 judgement.fatalFaults.append("a change of the clocks")
             }
         }
         return judgement
+    }
+
+    private func randomHistories(against promise: Promise, on slice: Slice) -> RandomHistories.Outcome {
+        var histories = RandomHistories(against: promise, on: slice)
+        return histories.run(steps: effort.randomSteps) { replays($0, promise) }
     }
 
     private func replays(_ history: History, _ promise: Promise) -> Bool {
@@ -144,6 +149,7 @@ package struct Prover: Sendable {
 
     private func fatalFaults(of promise: Promise, on slice: Slice) -> [String] {
         slice.undeclaredFaults.filter { fault in
+            guard !Task.isCancelled else { return false }
             let harder = promise.with(faults: fault.added(to: promise.faults))
             let wider = Slice(for: harder, in: survey)
             func confirm(_ history: History) -> Bool { replays(history, harder) }

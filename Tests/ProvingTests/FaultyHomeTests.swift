@@ -5,12 +5,12 @@ import Testing
 
 /// The prover against homes whose faults are known.
 @Suite struct FaultyHomeTests {
-    private func judge(_ files: [SourceFile], moves: Int = Search.defaultMoves) throws -> Judgement {
+    private func judge(_ files: [SourceFile], moves: Int = Search.defaultMoves) async throws -> Judgement {
         let home = try Homes.load(files)
         var effort = Prover.Effort()
         effort.moves = moves
         effort.triesOtherFaults = false
-        return try Prover(home, effort: effort).judge(try #require(home.promises.first))
+        return try await Prover(home, effort: effort).judge(try #require(home.promises.first))
     }
 
     private func checkEntry(of judgement: Judgement, _ pair: FaultyHome) throws {
@@ -20,23 +20,23 @@ import Testing
     }
 
     @Test(arguments: FaultyHome.all)
-    func theSearchFindsTheFewestInputs(pair: FaultyHome) throws {
-        let judgement = try judge(pair.faulty)
+    func theSearchFindsTheFewestInputs(pair: FaultyHome) async throws {
+        let judgement = try await judge(pair.faulty)
         #expect(judgement.verdict == .broken)
         #expect(judgement.example?.history.inputs == pair.inputs, "\(judgement.example?.story.text ?? [])")
         try checkEntry(of: judgement, pair)
     }
 
     @Test(arguments: FaultyHome.all)
-    func theMendedHomeIsProved(pair: FaultyHome) throws {
-        let judgement = try judge(pair.mended)
+    func theMendedHomeIsProved(pair: FaultyHome) async throws {
+        let judgement = try await judge(pair.mended)
         #expect(judgement.verdict == .proved, "\(judgement.reason) \(judgement.example?.story.text ?? [])")
         #expect(!judgement.isUntested)
     }
 
     @Test(arguments: FaultyHome.all)
-    func randomHistoriesFindItTooAndAreShrunk(pair: FaultyHome) throws {
-        let judgement = try judge(pair.faulty, moves: 0)
+    func randomHistoriesFindItTooAndAreShrunk(pair: FaultyHome) async throws {
+        let judgement = try await judge(pair.faulty, moves: 0)
         let inputs = try #require(judgement.example?.history.inputs, "\(judgement.reason)")
         #expect((pair.inputs...pair.inputs + 2).contains(inputs), "\(judgement.example?.story.text ?? [])")
         try checkEntry(of: judgement, pair)

@@ -22,7 +22,7 @@ import Testing
     }
 
     @Test(arguments: examples)
-    func aFewRandomHistoriesKeepAnExamplesPromises(example: String) throws {
+    func aFewRandomHistoriesKeepAnExamplesPromises(example: String) async throws {
         let home = try Homes.load(HomeFiles.read("\(projectRoot)/\(example)"))
         var effort = effort
         effort.moves = 0
@@ -30,14 +30,14 @@ import Testing
         let prover = Prover(home, effort: effort)
         #expect(!home.promises.isEmpty)
         for promise in home.promises {
-            let judgement = try prover.judge(promise)
+            let judgement = try await prover.judge(promise)
             #expect(judgement.verdict != .broken, "\(promise.title): \(judgement.example?.story.text ?? [])")
         }
     }
 
     /// The examples have most of the slips, and the small homes most of the proofs, so each kind gives half.
     @Test(arguments: [("examples", 2), ("mended homes", 8)])
-    func noMutantThatRandomHistoriesBreakIsProved(kind: String, few: Int) throws {
+    func noMutantThatRandomHistoriesBreakIsProved(kind: String, few: Int) async throws {
         let goal = Self.wanted.map { $0 / 2 } ?? few
         let examples = try Self.examples.map { example in
             try HomeFiles.read("\(projectRoot)/\(example)").filter { !$0.path.includes("/tests") }
@@ -48,7 +48,7 @@ import Testing
         var verdicts: [Judgement.Verdict: Int] = [:]
         var tried = 0
         for (mutator, number) in slips.shuffled(using: &generator) where tried < goal {
-            let found = try self.verdicts(on: try mutator.mutant(number))
+            let found = try await self.verdicts(on: try mutator.mutant(number))
             for verdict in found { verdicts[verdict, default: 0] += 1 }
             if !found.isEmpty { tried += 1 }
         }
@@ -58,17 +58,19 @@ import Testing
     }
 
     /// One for each promise that the slip can bear on.
-    private func verdicts(on mutant: Mutant) throws -> [Judgement.Verdict] {
+    private func verdicts(on mutant: Mutant) async throws -> [Judgement.Verdict] {
         guard let home = try? Homes.load(mutant.files) else { return [] }
         let survey = HomeSurvey(home)
         let prover = Prover(home, effort: effort)
-        return try home.promises.compactMap { promise in
+        var verdicts: [Judgement.Verdict] = []
+        for promise in home.promises {
             let slice = Slice(for: promise, in: survey)
             guard
                 slice.ruleSet.rules.contains(where: { $0.isCalled(mutant.victim) })
                     || slice.ruleSet.devices.contains(where: { $0.name == mutant.victim })
-            else { return nil }
-            let judgement = try prover.judge(promise)
+            else { continue }
+            let judgement = try await prover.judge(promise)
+            verdicts.append(judgement.verdict)
             let subject = "'\(promise.title)' where \(mutant.description)"
             if let entry = judgement.example?.test {
                 #expect(
@@ -76,14 +78,14 @@ import Testing
                     "\(subject):\n\(entry)")
             }
             // For a `possible`, the claim that no history reaches it is the one that needs a proof.
-            guard judgement.verdict == (promise.isPossibility ? .broken : .proved) else { return judgement.verdict }
+            guard judgement.verdict == (promise.isPossibility ? .broken : .proved) else { continue }
             var histories = RandomHistories(against: promise, on: slice, seed: 1, roamsTheYear: false)
             let outcome = histories.run(steps: Self.wanted == nil ? 500 : 10_000) {
                 $0.replay(on: home, promise: promise) != nil
             }
             let story = outcome.history.map { Story(of: $0, in: home, about: slice.ruleSet.rules).text }
             #expect(story == nil, "a false proof of \(subject)")
-            return judgement.verdict
         }
+        return verdicts
     }
 }

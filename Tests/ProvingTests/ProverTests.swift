@@ -13,7 +13,7 @@ import Testing
 
         """
 
-    private func judge(_ yaml: String, moves: Int = Search.defaultMoves, triesOtherFaults: Bool = false) throws
+    private func judge(_ yaml: String, moves: Int = Search.defaultMoves, triesOtherFaults: Bool = false) async throws
         -> Judgement
     {
         let home = try Homes.load(Homes.greenhouse(yaml))
@@ -21,7 +21,7 @@ import Testing
         effort.moves = moves
         effort.triesOtherFaults = triesOtherFaults
         effort.randomSteps = 3000
-        return try Prover(home, effort: effort).judge(try #require(home.promises.first))
+        return try await Prover(home, effort: effort).judge(try #require(home.promises.first))
     }
 
     @Test(arguments: [
@@ -29,45 +29,45 @@ import Testing
         ("is_on(vent.power)", Search.defaultMoves, .broken),
         ("is_on(lamp.power)", 0, .proved), ("is_on(lamp.power) and is_on(vent.power)", 0, .noCounterExample),
     ])
-    func aPossibilityIsBrokenOnlyByAProof(condition: String, moves: Int, verdict: Judgement.Verdict) throws {
-        let judgement = try judge(Self.light + "promises: {name: p, possible: \(condition)}", moves: moves)
+    func aPossibilityIsBrokenOnlyByAProof(condition: String, moves: Int, verdict: Judgement.Verdict) async throws {
+        let judgement = try await judge(Self.light + "promises: {name: p, possible: \(condition)}", moves: moves)
         #expect(judgement.verdict == verdict && judgement.example?.test == nil)
     }
 
-    @Test func aWheneverThatNeverHappensIsUntested() throws {
-        let judgement = try judge(
+    @Test func aWheneverThatNeverHappensIsUntested() async throws {
+        let judgement = try await judge(
             Self.light + "promises: {name: p, whenever: is_on(vent.power), always: is_on(lamp.power), for: 1m}")
         #expect(judgement.isUntested && judgement.reason.hasPrefix("untested"))
     }
 
-    @Test func aProofSaysWhatItAssumedAndWouldNotSurvive() throws {
+    @Test func aProofSaysWhatItAssumedAndWouldNotSurvive() async throws {
         let promise =
             "promises: {name: p, whenever: {event: opened, from: door}, expect: is_on(lamp.power), within: 1s}"
-        let judgement = try judge(Self.light + promise, triesOtherFaults: true)
+        let judgement = try await judge(Self.light + promise, triesOtherFaults: true)
         #expect(judgement.verdict == .proved && judgement.assumptions.contains { $0.includes("lamp") })
         #expect(judgement.fatalFaults == ["lamp offline", "lamp slow", "lamp flaky"])
     }
 
-    @Test func aSearchThatIsCutShortIsNoProof() throws {
-        let judgement = try judge(
+    @Test func aSearchThatIsCutShortIsNoProof() async throws {
+        let judgement = try await judge(
             Self.light + "promises: {name: p, never: is_on(lamp.power) and is_on(vent.power)}", moves: 1)
         #expect(judgement.verdict == .noCounterExample && judgement.reason.includes("random histories"))
     }
 
-    @Test func randomHistoriesMeetTheNightOnWhichTheClocksChange() throws {
+    @Test func randomHistoriesMeetTheNightOnWhichTheClocksChange() async throws {
         let yaml = """
             rules: {name: Night, while: "between(22:00, 06:00)", then: ON(heater), finally: OFF(heater)}
             promises: {name: p, never: is_on(heater.power), longer_than: 8h}
             """
-        #expect(try judge(yaml, triesOtherFaults: true).fatalFaults.last == "a change of the clocks")
-        let judgement = try judge(yaml, moves: 0)
+        #expect(try await judge(yaml, triesOtherFaults: true).fatalFaults.last == "a change of the clocks")
+        let judgement = try await judge(yaml, moves: 0)
         let entry = try #require(judgement.example?.test)
         #expect(entry.includes("2026-10-2"), "\(entry)")
         #expect(try Homes.run(entry: entry, in: Homes.greenhouse(yaml)).failure != nil)
     }
 
-    @Test func aStoryTellsTheInputsAndWhatTheRulesDid() throws {
-        let judgement = try judge(Self.light + "promises: {name: p, never: is_on(lamp.power), longer_than: 4m}")
+    @Test func aStoryTellsTheInputsAndWhatTheRulesDid() async throws {
+        let judgement = try await judge(Self.light + "promises: {name: p, never: is_on(lamp.power), longer_than: 4m}")
         #expect(
             judgement.example?.story.text == [
                 "12:00:00      Latch starts, on Monday 2026-06-01", "12:00:00      door reports opened",
@@ -76,12 +76,12 @@ import Testing
             ])
     }
 
-    @Test func anEntryKeepsAwkwardNamesAsTextAndTakesAFreeName() throws {
+    @Test func anEntryKeepsAwkwardNamesAsTextAndTakesAFreeName() async throws {
         let yaml = """
             promises: {name: "It's: #1 \\"[x]\\"\\n{{ no }}", never: {event: opened, from: door}}
             tests: {name: "What once broke 'It's: #1 \\"[x]\\"\\n{{ no }}'", steps: {expect: []}}
             """
-        let entry = try #require(try judge(yaml).example?.test)
+        let entry = try #require(try await judge(yaml).example?.test)
         #expect(try Homes.run(entry: entry, in: Homes.greenhouse(yaml)).failure?.isAboutPromise == true)
     }
 

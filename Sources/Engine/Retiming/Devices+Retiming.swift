@@ -6,7 +6,10 @@ import RuleLanguage
 extension DeviceState {
     mutating func keepOnly(_ relevance: Relevance) {
         failures = [:]
-        for slot in fields.indices where !relevance.fields.contains(reference(to: slot)) { fields[slot] = FieldState() }
+        let kept = slots(in: relevance)
+        for slot in fields.indices where !kept.contains(slot) && fields[slot] != FieldState() {
+            fields[slot] = FieldState()
+        }
         if !relevance.devices.contains(name) { isSilent = false }
     }
 
@@ -20,7 +23,7 @@ extension DeviceState {
         let online = StateReference(device: name, field: DeviceManifest.online.name)
         let onlineMarks = relevance.ageMarks[online, default: []].union(relevance.changeMarks[online] ?? [])
         retimer.visit(&onlineChanged, marks: onlineMarks.sorted())
-        for slot in fields.indices where relevance.fields.contains(reference(to: slot)) {
+        for slot in slots(in: relevance) {
             var ages = relevance.ageMarks[reference(to: slot)] ?? []
             let lifetime = expiry(of: slot) == nil ? nil : definition.staleAfter
             let mayGoStale = fields[slot].isCurrent && lifetime != nil
@@ -39,12 +42,17 @@ extension DeviceState {
         guard key.relevance.devices.contains(name) else { return }
         key.write(outage != nil)
         key.write(isSilent)
-        for (slot, field) in fields.enumerated() where key.relevance.fields.contains(reference(to: slot)) {
+        for slot in slots(in: key.relevance) {
+            let field = fields[slot]
             key.write(field.isCurrent)
             if field.isCurrent || key.relevance.remembered.contains(reference(to: slot)) {
                 key.write(value: field.value)
             }
         }
+    }
+
+    private func slots(in relevance: Relevance) -> [Int] {
+        relevance.fieldNames[name]?.compactMap(slot).sorted() ?? []
     }
 
     private func reference(to slot: Int) -> StateReference {

@@ -5,7 +5,9 @@ import RuleLanguage
 package struct Relevance: Sendable {
     /// Those whose being online matters.
     package var devices: Set<String> = []
-    package var fields: Set<StateReference> = []
+    package private(set) var fields: Set<StateReference> = []
+    /// The same by device, which is quicker to ask at each move.
+    private(set) var fieldNames: [String: [String]] = [:]
     /// The fields and computed values whose last known value matters while they are unknown.
     package var remembered: Set<StateReference> = []
     /// The ages at which a test of `age` changes its result.
@@ -25,4 +27,9 @@ package struct Relevance: Sendable {
     package var hearsFailures = false
 
     package init() {}
+
+    package mutating func include(_ field: StateReference) {
+        devices.insert(field.device)
+        if fields.insert(field).inserted { fieldNames[field.device, default: []].append(field.field) }
+    }
 }

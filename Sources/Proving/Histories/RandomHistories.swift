@@ -19,11 +19,19 @@ package struct RandomHistories {
     private static let inputsEach = 40
     /// A home with a quick `every` would otherwise spend all on one long wait.
     private static let timersEachWait = 60
+    private static let mostLeads = 64
+    private static let mostKnownInputs = 32
 
     private let promise: Promise
     private let slice: Slice
     private var times: TimeDrawer
     private var generator: SplitMix
+    private let repeatedFields: [StateReference]
+    /// The inputs in their groups, by the values of the `repeatedFields`.
+    private var knownInputs: [[Value]: [[Move]]] = [:]
+    /// Histories up to the moment when they came to a new phase. What takes a rare start is tried from there.
+    private var leads: [History] = []
+    private var phases: Set<[Bool]> = []
 
     /// - Parameters:
     ///   - promise: What to break.
@@ -35,6 +43,7 @@ package struct RandomHistories {
         self.slice = slice
         times = TimeDrawer(for: promise, on: slice, roamsTheYear: roamsTheYear)
         generator = SplitMix(seed: seed)
+        repeatedFields = slice.environment.repeatedFields
     }
 
     /// Whether some begin just before the clocks change, in a slice that can tell.
@@ -46,10 +55,11 @@ package struct RandomHistories {
     package mutating func run(steps: Int = defaultSteps, confirm: (History) -> Bool) -> Outcome {
         var outcome = Outcome()
         var stepsLeft = steps
-        while stepsLeft > 0, outcome.history == nil {
-            let start = times.start(using: &generator)
+        while stepsLeft > 0, outcome.history == nil, !Task.isCancelled {
+            let lead = nextLead()
+            let start = lead.start
             let rehearsal = Rehearsal(of: promise, in: slice.ruleSet, start: start)
-            let moves = play(in: rehearsal)
+            let moves = play(in: rehearsal, after: lead)
             let history = History(start: start, moves: moves, end: rehearsal.now)
             outcome.count += 1
             stepsLeft -= rehearsal.steps
@@ -62,8 +72,23 @@ package struct RandomHistories {
         return outcome
     }
 
-    private mutating func play(in rehearsal: Rehearsal) -> [Move] {
-        var moves: [Move] = []
+    /// Every second history begins afresh. The later leads are the further ones, and are taken more often.
+    private mutating func nextLead() -> History {
+        guard leads.isEmpty || generator.below(2) == 0 else {
+            return leads[max(generator.below(leads.count), generator.below(leads.count))]
+        }
+        let start = times.start(using: &generator)
+        return History(start: start, moves: [], end: start)
+    }
+
+    private mutating func noteLead(_ moves: [Move], from start: Instant, in rehearsal: Rehearsal) {
+        guard leads.count < Self.mostLeads, !rehearsal.isOver else { return }
+        guard phases.insert(rehearsal.simulator.engine.phase).inserted else { return }
+        leads.append(History(start: start, moves: moves, end: rehearsal.now))
+    }
+
+    private mutating func play(in rehearsal: Rehearsal, after lead: History) -> [Move] {
+        var moves = Array(lead.moves.prefix(rehearsal.play(lead)))
         // Each history leaves out some kinds of move, so that those that undo one another do not always meet.
         let shyness = generator.next()
         for _ in 0..<Self.inputsEach where !rehearsal.isOver {
@@ -74,10 +99,12 @@ package struct RandomHistories {
                 rehearsal.steps >= lastStep || rehearsal.forcedMove?.at != forced?.at
             }
             guard !rehearsal.isOver else { break }
+            noteLead(moves, from: lead.start, in: rehearsal)
             let isForced = rehearsal.forcedMove?.at == rehearsal.now
             guard let move = isForced ? rehearsal.forcedMove : draw(in: rehearsal, shyness: shyness) else { continue }
             moves.append(move)
             rehearsal.take(move.step)
+            noteLead(moves, from: lead.start, in: rehearsal)
         }
         return moves
     }
@@ -88,18 +115,24 @@ package struct RandomHistories {
         }
         let kinds = troubles + inputs(in: rehearsal)
         let liked = kinds.indices.filter { !kinds[$0].isEmpty && shyness >> ($0 % 32 * 2) & 3 != 0 }
-        guard let kind = generator.pick(liked), let move = generator.pick(kinds[kind]) else { return nil }
+        guard let kind = generator.pick(liked), var move = generator.pick(kinds[kind]) else { return nil }
+        move.at = rehearsal.now
         return rehearsal.isAssumed(move.step) ? move : nil
     }
 
     /// In groups by their device or script, so that one with many values does not crowd out the others.
-    private func inputs(in rehearsal: Rehearsal) -> [[Move]] {
+    private mutating func inputs(in rehearsal: Rehearsal) -> [[Move]] {
         guard !rehearsal.simulator.isDown else { return [] }
+        let values = repeatedFields.map { rehearsal.simulator.engine.lastValue(of: $0) }
+        if let known = knownInputs[values] { return known }
         let moves = slice.environment.inputs(lastValue: rehearsal.simulator.engine.lastValue).map {
             Move(at: rehearsal.now, step: $0.step, isByHand: $0.isByHand)
         }
         let groups = Dictionary(grouping: moves, by: \.subject)
-        return moves.map(\.subject).distinct.compactMap { groups[$0] }
+        let inputs = moves.map(\.subject).distinct.compactMap { groups[$0] }
+        if knownInputs.count == Self.mostKnownInputs { knownInputs = [:] }
+        knownInputs[values] = inputs
+        return inputs
     }
 
     private func links(in rehearsal: Rehearsal) -> [RuleTest.Step] {

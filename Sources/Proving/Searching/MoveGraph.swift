@@ -43,7 +43,6 @@ struct MoveGraph {
     /// How many of one move's attempts may each go wrong.
     private static let attemptLimit = 6
 
-    let slice: Slice
     /// How many moves the engine has taken.
     private(set) var moves = 0
     /// The caps that were met, and whatever else could not be followed exactly.
@@ -57,7 +56,7 @@ struct MoveGraph {
     private let lookout: Lookout?
     /// Each set of switches that may have had all of their `max_per_day`.
     private let budgets: [[StateReference]]
-    private let faultyDevices: [String]
+    private let stage: Stage
     private var vertices: [Vertex] = []
     private var numbers: [[UInt8]: Int] = [:]
 
@@ -66,15 +65,15 @@ struct MoveGraph {
     ///   - lookout: What to look for, in a slice that has no promise.
     ///   - usesUpBudgets: Whether a `max_per_day` may be used up at any time, or else never is but by one period.
     init(of slice: Slice, lookout: Lookout?, usesUpBudgets: Bool) {
-        self.slice = slice
         self.lookout = lookout
-        faultyDevices = slice.faultyDevices
+        stage = Stage(slice)
         let subsets = slice.budgets.reduce([[StateReference]()]) { subsets, next in
             subsets + subsets.map { $0 + [next] }
         }
         budgets = usesUpBudgets ? Array(subsets.dropFirst()) : []
     }
 
+    var slice: Slice { _read { yield stage.slice } }
     var count: Int { vertices.count }
 
     subscript(number: Int) -> Snapshot { vertices[number].snapshot }
@@ -97,7 +96,7 @@ struct MoveGraph {
         let fresh = Situation(
             engine: engine, monitors: monitors, lookout: lookout, now: now, segment: number,
             segmentEnd: segment.end == nil ? nil : now + Snapshot.offset(ofDeadline: 0),
-            links: faultyDevices.map { _ in Situation.Link() })
+            links: stage.faultyDevices.map { _ in Situation.Link() })
         var edges: [Edge] = []
         play(Action(), from: fresh, after: nil, into: &edges)
         return edges
@@ -109,7 +108,7 @@ struct MoveGraph {
         let snapshot = self[number]
         var placed: Situation?
         var edges: [Edge] = []
-        for (step, isByHand) in steps(in: snapshot.situation) {
+        for (step, isByHand) in stage.steps(in: snapshot.situation) {
             let action = Action(input: step, isByHand: isByHand)
             let ready = placed ?? snapshot.placed(for: action, in: slice)
             placed = ready
@@ -159,26 +158,7 @@ struct MoveGraph {
         }
     }
 
-    // MARK: The environment
-
-    private func steps(in situation: Situation) -> [(step: RuleTest.Step, isByHand: Bool)] {
-        let environment = slice.environment
-        let changed = situation.downtime?.links.map(\.from) ?? []
-        var steps = environment.devicesWithOutages.filter { !changed.contains($0) }.map { device in
-            RuleTest.Step.event(Event(situation.isOffline(device) ? Event.online : Event.offline, from: device))
-        }
-        if let downtime = situation.downtime {
-            let mayStart = downtime.earliestStart.map { $0 <= situation.now } ?? true
-            return (steps + (mayStart ? [.host(Host.start)] : [])).map { ($0, false) }
-        }
-        if environment.down != nil { steps.append(.host(Host.stop)) }
-        for (device, link) in zip(faultyDevices, situation.links) where link.held != nil {
-            steps.append(.deliver(device: device))
-            guard link.failuresInARow < environment.flaky[device] ?? 0 else { continue }
-            steps += AttemptFailure.allCases.map { .fail(device: device, $0) }
-        }
-        return environment.inputs(lastValue: situation.engine.lastValue) + steps.map { ($0, false) }
-    }
+    // MARK: Playing a move
 
     /// Takes the move, and then again with each other fate for each of the attempts that it has not ordered.
     ///
@@ -188,15 +168,17 @@ struct MoveGraph {
         _ action: Action, from ready: Situation, after before: Snapshot?, into edges: inout [Edge]
     ) -> Bool {
         moves += 1
-        var performance = Performance(from: ready, attempts: action.attempts, in: slice, faultyDevices: faultyDevices)
+        var performance = Performance(from: ready, attempts: action.attempts, on: stage)
         if before == nil { performance.begin() } else { performance.perform(action) }
-        if let edge = edge(for: action, performance, after: before) { edges.append(edge) }
-        if performance.attempts.count > Self.attemptLimit {
+        let attempts = performance.attempts
+        let records = performance.records
+        if let edge = edge(for: action, consume performance, after: before) { edges.append(edge) }
+        if attempts.count > Self.attemptLimit {
             doubts.insert("only the first \(Self.attemptLimit) attempts of one moment go wrong")
         }
         var varied = action
-        for device in performance.attempts.prefix(Self.attemptLimit).dropFirst(action.attempts.count) {
-            for fate in mishaps(at: device, after: varied, in: ready) {
+        for device in attempts.prefix(Self.attemptLimit).dropFirst(action.attempts.count) {
+            for fate in stage.mishaps(at: device, after: varied, in: ready) {
                 var other = varied
                 other.attempts.append(Action.Attempt(device: device, fate: fate))
                 play(other, from: ready, after: before, into: &edges)
@@ -204,39 +186,35 @@ struct MoveGraph {
             varied.attempts.append(Action.Attempt(device: device, fate: .taken))
         }
         guard !budgets.isEmpty else { return false }
-        let addressees = performance.records.compactMap(\.kind.envelope?.device)
+        let addressees = records.compactMap(\.kind.envelope?.device)
         // A start looks at the guards, and an attempt that goes wrong may lead anywhere.
-        return ready.downtime != nil || !performance.attempts.isEmpty
+        return ready.downtime != nil || !attempts.isEmpty
             || slice.budgets.contains { addressees.contains($0.device) }
-    }
-
-    private func mishaps(at device: String, after action: Action, in situation: Situation) -> [Action.Attempt.Fate] {
-        guard let index = faultyDevices.firstIndex(of: device) else { return [] }
-        let earlier = action.fates(of: device, count: action.attempts.count { $0.device == device })
-        let failures = earlier.reduce(situation.links[index].failuresInARow) { $1.failuresInARow(after: $0) }
-        let mayFail = failures < slice.environment.flaky[device] ?? 0
-        return (slice.environment.slow[device] == nil ? [] : [.held])
-            + (mayFail ? AttemptFailure.allCases.map(Action.Attempt.Fate.failed) : [])
     }
 
     // MARK: What a move leads to
 
     /// Nil if the environment would not make the move, or the search cannot follow it.
-    private mutating func edge(for action: Action, _ performance: Performance, after before: Snapshot?) -> Edge? {
-        var situation = performance.situation
+    private mutating func edge(for action: Action, _ performance: consuming Performance, after before: Snapshot?)
+        -> Edge?
+    {
+        let records = performance.records
+        let failure = performance.failure
+        // An engine is slow to copy, and one that is shared copies each part that changes.
+        var situation = (consume performance).situation
         if situation.isAssumptionFalse, before?.situation.isAssumptionFalse == false { return nil }
-        noteNews(in: situation, performance.records)
-        let engine = situation.engine
-        let isSeen = situation.lookout?.sees(performance.records, in: engine) != nil
+        noteNews(in: situation, records)
+        let isSeen = situation.lookout?.sees(records, in: situation.engine) != nil
         if isSeen || situation.monitors.contains(where: { $0.breach != nil }) {
             return Edge(action, to: .goal, origins: [])
         }
-        if let doubt = engine.unmodelledState(at: situation.now) { doubts.insert(doubt) }
-        if let cap = performance.failure ?? Self.cap(metBy: engine) {
+        if let doubt = situation.engine.unmodelledState(at: situation.now) { doubts.insert(doubt) }
+        if let cap = failure ?? Self.cap(metBy: situation.engine) {
             doubts.insert(cap)
             return nil
         }
-        let snapshot = snapshot(of: situation, after: action, from: before)
+        let deadlineCount = before?.remaining.count ?? (situation.segmentEnd == nil ? 0 : 1)
+        let snapshot = snapshot(of: consume situation, after: action, from: before)
         guard snapshot.remaining.count <= Snapshot.deadlineLimit else {
             doubts.insert("at most \(Snapshot.deadlineLimit) deadlines at once")
             return nil
@@ -247,7 +225,6 @@ struct MoveGraph {
             numbers[snapshot.key] = number
             vertices.append(Vertex(snapshot: snapshot))
         }
-        let deadlineCount = before?.remaining.count ?? (situation.segmentEnd == nil ? 0 : 1)
         return Edge(action, to: .situation(number), origins: snapshot.origins(after: deadlineCount))
     }
 
@@ -273,8 +250,10 @@ struct MoveGraph {
         }
     }
 
-    private mutating func snapshot(of found: Situation, after action: Action, from before: Snapshot?) -> Snapshot {
-        var situation = found
+    private mutating func snapshot(of found: consuming Situation, after action: Action, from before: Snapshot?)
+        -> Snapshot
+    {
+        var situation = consume found
         guard let before, before.situation.downtime != nil, var downtime = situation.downtime else {
             situation.engine.keepOnly(slice.relevance)
             return Snapshot(of: situation, in: slice)
@@ -298,9 +277,4 @@ struct MoveGraph {
         situation.downtime = downtime
         return Snapshot(of: situation, in: slice, overdue: overdue)
     }
-}
-
-extension RuleTest.Step {
-    /// A kill or a start of Latch.
-    static func host(_ event: String) -> RuleTest.Step { .event(Event(event, from: Host.name)) }
 }

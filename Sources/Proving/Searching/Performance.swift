@@ -17,8 +17,7 @@ struct Performance {
     private(set) var situation: Situation
     /// Why the search cannot go on from here; nil if it can.
     private(set) var failure: String?
-    private let slice: Slice
-    private let faultyDevices: [String]
+    private let stage: Stage
     private let log = Log()
     private var delivery: SimulatedDelivery
 
@@ -29,22 +28,18 @@ struct Performance {
     /// - Parameters:
     ///   - situation: Ready for the move.
     ///   - attempts: What becomes of the first attempts.
-    ///   - slice: Whose it is.
-    ///   - faultyDevices: As the slice has them.
-    init(from situation: Situation, attempts: [Action.Attempt], in slice: Slice, faultyDevices: [String]) {
+    ///   - stage: Whose it is.
+    init(from situation: Situation, attempts: [Action.Attempt], on stage: Stage) {
         self.situation = situation
-        self.slice = slice
-        self.faultyDevices = faultyDevices
+        self.stage = stage
         let held = situation.links.compactMap(\.held).map { ($0.device, $0) }
         let fates = Dictionary(grouping: attempts, by: \.device).mapValues {
             $0.map { $0.fate.ordered(at: situation.now) }
         }
-        let environment = slice.environment
         delivery = SimulatedDelivery(
             held: Dictionary(held) { first, _ in first }, fates: fates,
             onAttempt: { [log] envelope in
-                let mayGoWrong = environment.slow[envelope.device] != nil || environment.flaky[envelope.device] != nil
-                if mayGoWrong { log.attempts.append(envelope.device) }
+                if stage.slice.environment.mayFail(envelope.device) { log.attempts.append(envelope.device) }
             }, output: { [log] in log.records.append($0) })
         delivery.monitors = situation.monitors
     }
@@ -89,8 +84,8 @@ struct Performance {
 
     private mutating func stop() {
         apply(.stopped)
-        situation.engine.keepOnly(slice.relevance)
-        situation.downtime = Situation.Downtime(limit: slice.environment.down?.length.map(limit))
+        situation.engine.keepOnly(stage.slice.relevance)
+        situation.downtime = Situation.Downtime(limit: stage.slice.environment.down?.length.map(limit))
     }
 
     private mutating func start() {
@@ -128,24 +123,24 @@ struct Performance {
     private mutating func finish(_ action: Action) {
         situation.monitors = delivery.monitors
         situation.engine.discardChanges()
-        for (index, device) in faultyDevices.enumerated() { updateLink(index, of: device, after: action) }
+        for (index, device) in stage.faultyDevices.enumerated() { updateLink(index, of: device, after: action) }
         if let end = situation.segmentEnd, end <= now {
-            situation.segment = slice.calendar.segments[situation.segment].next
-            let segment = slice.calendar.segments[situation.segment]
+            situation.segment = stage.slice.calendar.segments[situation.segment].next
+            let segment = stage.slice.calendar.segments[situation.segment]
             situation.segmentEnd = segment.end.map { now + ($0 - segment.start) }
         }
-        if let assumption = slice.interest.promise?.assumption, situation.downtime == nil {
+        if let assumption = stage.slice.interest.promise?.assumption, situation.downtime == nil {
             situation.isAssumptionFalse = situation.engine.value(of: assumption) == false
         }
     }
 
     private mutating func updateLink(_ index: Int, of device: String, after action: Action) {
         var link = situation.links[index]
-        let outageLimit = slice.environment.outages.first { $0.device == device }?.limit
+        let outageLimit = stage.slice.environment.outages.first { $0.device == device }?.limit
         link.outageLimit = situation.isOffline(device) ? link.outageLimit ?? outageLimit.map(limit) : nil
         let held = situation.downtime == nil ? delivery.held[device] : nil
         let isNew = held?.id != link.held?.id || attempts.contains(device)
-        if isNew { link.heldLimit = held == nil ? nil : slice.environment.slow[device].map(limit) }
+        if isNew { link.heldLimit = held == nil ? nil : stage.slice.environment.slow[device].map(limit) }
         link.held = held
         let fates = action.fates(of: device, count: attempts.count { $0 == device })
         link.failuresInARow = fates.reduce(link.failuresInARow) { $1.failuresInARow(after: $0) }

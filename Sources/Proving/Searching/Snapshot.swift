@@ -7,7 +7,7 @@ import RuleLanguage
 /// The engine only ever asks which marks of a time have passed. So for a move it is enough to put the deadlines that
 /// fall due at the move's moment, and the others anywhere after it. Deadline `i` is put `i + 2` ms after, and can be
 /// told by that afterwards, since no new one is set so near.
-struct Snapshot {
+final class Snapshot {
     /// How one time stands.
     enum Standing {
         case absent
@@ -41,8 +41,8 @@ struct Snapshot {
     ///   - found: A situation at rest.
     ///   - slice: Whose it is.
     ///   - overdue: While Latch stays down, where the timers that are overdue lie, by their place among the times.
-    init(of found: Situation, in slice: Slice, overdue: [Int: Int64] = [:]) {
-        var situation = found
+    init(of found: consuming Situation, in slice: Slice, overdue: [Int: Int64] = [:]) {
+        var situation = consume found
         let isDown = situation.downtime != nil
         var times = situation.engine.storedTimes(slice.relevance, isDown: isDown)
         var limitPlaces: [Int] = []

@@ -27,8 +27,14 @@ package struct Environment: Sendable {
     package internal(set) var slow: [String: Duration] = [:]
     package internal(set) var flaky: [String: Int] = [:]
 
+    /// The driven fields that inputs repeat. The inputs are the same for as long as these are.
+    var repeatedFields: [StateReference] { templates.flatMap(\.repeated).distinct }
+
     /// The devices that a search takes offline.
     var devicesWithOutages: [String] { outages.filter { !$0.isLikeNoReading }.map(\.device) }
+
+    /// Whether an attempt to the device may be slow, or go wrong.
+    func mayFail(_ device: String) -> Bool { slow[device] != nil || flaky[device] != nil }
 
     /// The reports, `set`s, scripts and moves by hand, the simplest first.
     ///

@@ -29,8 +29,7 @@ extension Slicer {
     private mutating func ask(_ demand: Demand, ofWritersOf reference: StateReference, _ field: Field) {
         guard let definition = survey.devices[reference.device] else { return }
         sourceFields[.field(reference)] = field
-        relevance.devices.insert(reference.device)
-        relevance.fields.insert(reference)
+        relevance.include(reference)
         if let length = definition.staleAfter { lengths.insert(length) }
         if let setter = definition.setter { observe(StateReference(device: reference.device, field: setter.name)) }
         let isDriven = survey.drivenFields.contains(reference)

@@ -1,7 +1,7 @@
 import DriverKit
 import RuleLanguage
 
-struct FieldState: Sendable {
+struct FieldState: Sendable, Equatable {
     /// The last known value. It outlives an outage, so that `changed` has something to compare with.
     var value = Value.unknown
     /// False from an outage, or from going stale, until the next report.
