@@ -99,6 +99,7 @@ def test_a_stuck_pump_leads_the_status_and_reaches_the_inbox_and_the_rules(daemo
     home.wait_for(lambda: inbox(home), "a notification", timeout=60)
     assert inbox(home)[0].startswith("pump.power may be stuck on: on=false was asked for at")
     assert home.cli("status").stdout.startswith("STUCK: pump.power may still be on")
+    assert "STUCK: power may still be on" in home.cli("why", "pump").stdout
     assert home.state("note") == {"last": "stuck"}
 
     pump.drop_out()

@@ -77,7 +77,7 @@ extension Engine {
     private func wait(for trigger: Trigger, _ watch: TriggerWatch) -> RuleStatus.Wait {
         let due = watch.due(trigger, in: world.scope())
         switch (trigger.plain, watch) {
-        case (_, .holding): return wait("holding: \(trigger.text)", until: due)
+        case (_, .holding): return wait("fires if this lasts: \(trigger.text)", until: due)
         case (.turns(let condition), _):
             return wait("waits for a turn from false to true: \(presentVerdict(of: condition))")
         case (.computedSchedule(let time, _, _), _), (.computedEvery(let time, _), _):
@@ -92,12 +92,16 @@ extension Engine {
         switch state.whileRules[rule] {
         case .idle: return [wait("waits to start: \(presentVerdict(of: clause.condition))")]
         case .holding(let since) where !lengths.holdEnd(from: since).isDue(by: steadyNow):
-            return [wait("holding: \(presentVerdict(of: clause.condition))", until: lengths.holdEnd(from: since))]
+            return [
+                wait(
+                    "starts if this lasts: \(presentVerdict(of: clause.condition))", until: lengths.holdEnd(from: since)
+                )
+            ]
         case .holding:
             let verdicts = [clause.condition, clause.until].compactMap(\.self).map(presentVerdict)
             return [wait("waits to start: " + verdicts.joined(separator: ", "))]
         case .active(_, let lastRun, let lingeringSince):
-            let staying = clause.until == nil ? "goes on as long as this is true" : "goes on until this is true"
+            let staying = clause.until == nil ? "goes on as long as this is true" : "goes on, as its 'until' is not met"
             let verb = lingeringSince == nil ? staying : "lingering"
             let verdict = presentVerdict(of: clause.until ?? clause.condition)
             let end = wait("\(verb): \(verdict)", until: lengths.lingerEnd(from: lingeringSince))

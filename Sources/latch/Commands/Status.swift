@@ -92,7 +92,7 @@ func title(of rule: Value) -> String { (rule["title"].text ?? rule["name"].descr
 
 func waits(of rule: Value, in zone: Zone) -> [String] {
     (rule["waits"].list ?? []).map {
-        "\($0["text"])\($0["until"].isKnown ? " (\(stamp($0["until"], in: zone)))" : "")".printable
+        "\($0["text"])\($0["until"].isKnown ? " (until \(stamp($0["until"], in: zone)))" : "")".printable
     }
 }
 

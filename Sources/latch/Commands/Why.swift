@@ -118,6 +118,10 @@ private struct Explanation {
 
     private func printState(of device: Value) {
         Terminal.print("Now: \(device["online"] == true ? "online" : "offline (\(device["reason"]))")".printable)
+        for standing in device["switches"].list ?? [] where standing["stuck"].isKnown {
+            let line = "  STUCK: \(standing["message"]) may still be on: \(standing["stuck"])"
+            Terminal.print(Terminal.paint(line.printable, .red))
+        }
         for (field, value) in device["state"].map?.known ?? [:] {
             let last = device["last"][field]
             var line = "  \(field) = \(value.brief())"
