@@ -72,6 +72,14 @@ class PlayedHouse:
             lengths.append(time.monotonic() - start)
         return lengths
 
+    def leave_all(self) -> None:
+        """Returns when every lamp is off."""
+        for room, is_occupied in enumerate(self.is_occupied):
+            if is_occupied:
+                self.enter_or_leave(room)
+        while any(self.is_lit):
+            self.obey_command()
+
     def enter_or_leave(self, room: int) -> None:
         """The first report changes only the light level."""
         self.report(room)

@@ -1,4 +1,4 @@
-"""Full load with reloads, broker restarts, floods and dashboard clients. `make soak` runs this with pytest."""
+"""Full load and a busy house, with reloads, broker restarts, floods and dashboard clients. `make soak` runs this with pytest."""
 
 import contextlib
 import itertools
@@ -9,12 +9,17 @@ import statistics
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import write
+from played_house import PlayedHouse, latch_home
 from rig import HERE, figure, write_rules
 from webclient import Client
 
 SECONDS = int(os.environ.get("LATCH_SOAK_SECONDS", "600"))
+ROOMS = 200
+ROOMS_AT_ONCE = 16
+LOAD_SECONDS = 15
 EXTRA = """
     home: {retention: {journal_megabytes: 64}}
     devices:
@@ -35,6 +40,21 @@ def keep_browsing(client, done):
             next(iter(updates))
             client.fetch("GET", "/api/v1/devices")
             done.wait(1)
+
+
+def write_house(port, file):
+    """Beside rules that have set the driver to QoS 0."""
+    house = json.loads(latch_home(ROOMS, port))
+    devices = {name: device | {"qos": 1} for name, device in house["devices"].items()}
+    write(file, json.dumps({"devices": devices, "rules": house["rules"]}))
+
+
+def live_in_the_house(port):
+    """Fails on a lamp that is switched wrongly, or not at all. Gives the number of reports."""
+    with PlayedHouse(port, ROOMS) as house:
+        house.play(ROOMS_AT_ONCE, LOAD_SECONDS)
+        house.leave_all()
+        return house.reports
 
 
 def flood(port):
@@ -60,6 +80,7 @@ def test_soak(daemon, server, tmp_path):
     subprocess.run(["cc", "-O2", "-o", loadgen, HERE / "loadgen.c", "-lmosquitto"], check=True)
     broker = server("mosquitto")
     write_rules(1000, broker.port, tmp_path / "home/bench.yaml")
+    write_house(broker.port, tmp_path / "home/house.yaml")
     write(tmp_path / "home/extra.yaml", EXTRA % 0)
     home = daemon(tmp_path / "home")
     client, pid, done = Client.root(home), home.process.pid, threading.Event()
@@ -67,16 +88,23 @@ def test_soak(daemon, server, tmp_path):
     for browser in browsers:
         browser.start()
 
-    load_command = [loadgen, "load", str(broker.port), "bench/out/", "1000", "64", "2000000", "15"]
-    samples, lateness, answered, end = [], [], 0, time.monotonic() + SECONDS
+    load_command = [loadgen, "load", str(broker.port), "bench/out/", "1000", "64", "2000000", str(LOAD_SECONDS)]
+    samples = []
+    lateness = []
+    answered = 0
+    reports = 0
+    end = time.monotonic() + SECONDS
+    residents = ThreadPoolExecutor(max_workers=1)
     for turn in itertools.takewhile(lambda _: time.monotonic() < end, itertools.count()):
         # As fast as it answers, through reloads. The load generator fails on any loss.
         load = subprocess.Popen(load_command, stdout=subprocess.PIPE)
+        living = residents.submit(live_in_the_house, broker.port)
         for edit in range(3):
             time.sleep(3)
             write(tmp_path / "home/extra.yaml", EXTRA % (turn * 3 + edit + 1))
             lateness.append(guard_lateness(home))
         answered += json.loads(load.communicate()[0])["events"]
+        reports += living.result()
 
         # Faster than it can answer, until the broker is killed.
         flooder = threading.Thread(target=flood, args=(broker.port,))
@@ -96,6 +124,7 @@ def test_soak(daemon, server, tmp_path):
         browser.join()
     totals = metrics(client)
     print(f"{answered:,} events answered with no loss; peak {figure(pid, 'status', 'VmHWM') / 1024:.0f} MiB")
+    print(f"{reports:,} reports of the house, with no lamp switched wrongly")
     print(f"guard late by {statistics.median(lateness) * 1000:.0f} ms, at worst {max(lateness) * 1000:.0f} ms")
     print({name: int(count) for name, count in totals.items() if name.endswith("_total")})
     third = max(1, len(samples) // 3)
