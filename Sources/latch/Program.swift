@@ -2,7 +2,7 @@ import DriverKit
 
 /// Finds the command that the arguments name, runs it, and turns its end into an exit status.
 enum Program {
-    static let version = "1.0.0"
+    static let version = "1.1.0"
 
     /// Parsing, help, completions and the manual page all come from this table.
     static let sections: [(title: String, commands: [Command])] = [

@@ -127,10 +127,10 @@ class Server(Process):
 class Daemon(Process):
     """`latch run` on a home, with its own data folder and port."""
 
-    def __init__(self, home, data, *arguments, wrapper=(), **options):
+    def __init__(self, home, data, *arguments, wrapper=(), program=PROGRAM, **options):
         self.home, self.data, self.port = home, data, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        command = [*wrapper, PROGRAM, "run", home, "--data", data, "--listen", f"127.0.0.1:{self.port}", *arguments]
+        command = [*wrapper, program, "run", home, "--data", data, "--listen", f"127.0.0.1:{self.port}", *arguments]
         super().__init__(command, data.with_suffix(".log"), **options)
 
     def start(self):

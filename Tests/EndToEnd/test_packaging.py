@@ -6,7 +6,9 @@ import shutil
 import subprocess
 
 import pytest
+from announcements import PLUG, zigbee_list
 from harness import ROOT, Process, free_port, is_listening
+from releases import RELEASES, SAID_IN_THE_END, resume, said
 
 pytestmark = pytest.mark.plain_build
 
@@ -31,13 +33,16 @@ def url(tmp_path):
     return f"file://{origin}"
 
 
-def use(latch, folder, processes):
-    """A newcomer's first three commands, with no Swift toolchain in sight."""
+def use(latch, folder, broker, processes):
+    """A newcomer's first commands, with no Swift toolchain in sight."""
     folder.mkdir()
     options = {"cwd": folder, "env": {"PATH": "/usr/bin:/bin"}}
     assert "swift" not in run("ldd", latch).lower() and "Foundation" not in run("ldd", latch)
     run(latch, "init", **options)
     assert "4 passed" in run(latch, "test", **options)
+    assert "3 proved, 0 broken" in run(latch, "prove", **options)
+    run(latch, "discover", "found", "--broker", f"mqtt://127.0.0.1:{broker.port}", "--wait", "0s", "--write", **options)
+    assert "kettle: {driver: mqtt" in (folder / "found/discovered.yaml").read_text()
     port = free_port()
     daemon = Process([latch, "run", "--listen", f"127.0.0.1:{port}"], folder / "log", **options)
     processes.append(daemon)
@@ -46,7 +51,7 @@ def use(latch, folder, processes):
     assert "online, simulated" in run(latch, "status", **options)
 
 
-def test_a_clone_installs_and_makes_a_package(url, tmp_path, processes):
+def test_a_clone_installs_and_makes_a_package(url, tmp_path, broker, peer, daemon, processes):
     clone, prefix, unpacked = tmp_path / "clone", tmp_path / "prefix", tmp_path / "unpacked"
     run("git", "clone", url, clone)
     # Optimising would triple the time of the build.
@@ -58,11 +63,15 @@ def test_a_clone_installs_and_makes_a_package(url, tmp_path, processes):
     assert "libmosquitto1" in run("dpkg-deb", "--field", package, "Depends")
     shutil.rmtree(clone)
 
+    peer.publish("zigbee2mqtt/bridge/devices", zigbee_list((1, "Kettle", PLUG)), retain=True)
     for root, installed_as in [(prefix, prefix), (unpacked / "usr", "/usr")]:
-        use(root / "bin/latch", tmp_path / f"home-{root.name}", processes)
+        use(root / "bin/latch", tmp_path / f"home-{root.name}", broker, processes)
         assert f"ExecStart={installed_as}/bin/latch run" in (root / "lib/systemd/system/latch.service").read_text()
         assert gzip.decompress((root / "share/man/man1/latch.1.gz").read_bytes()).startswith(b".TH LATCH 1")
         assert "complete -o default" in (root / "share/bash-completion/completions/latch").read_text()
+
+    upgraded = resume(daemon, RELEASES[0], tmp_path, 7200, program=unpacked / "usr/bin/latch")
+    upgraded.wait_for(lambda: said(upgraded) == SAID_IN_THE_END, "the first release's runs to finish")
 
 
 def test_another_package_depends_on_driverkit_by_url(url, tmp_path, latch):
