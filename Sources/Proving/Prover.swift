@@ -31,6 +31,8 @@ package struct Prover: Sendable {
     /// The brief try under one undeclared fault.
     private static let movesPerFault = 2500
     private static let randomStepsPerFault = 2000
+    private static let movesPerLead = 20_000
+    private static let mostLeads = 4
     private static let randomStepsForClockChanges = 4000
     /// Each search holds its own frontier, so this bounds the memory.
     private static let mostThreads = 4
@@ -113,8 +115,22 @@ package struct Prover: Sendable {
     }
 
     private func randomHistories(against promise: Promise, on slice: Slice) -> RandomHistories.Outcome {
-        var histories = RandomHistories(against: promise, on: slice)
+        guard effort.randomSteps > 0 else { return RandomHistories.Outcome() }
+        var histories = RandomHistories(against: promise, on: slice, leads: leads(in: slice))
         return histories.run(steps: effort.randomSteps) { replays($0, promise) }
+    }
+
+    /// The shortest history that switches each of the promise's switches on. A guarded pump may need three readings and
+    /// a wait for that, and only then can a fault do harm.
+    private func leads(in slice: Slice) -> [History] {
+        let switches = slice.interest.promise?.conditions.flatMap(\.switchesRead).distinct ?? []
+        return switches.prefix(Self.mostLeads).compactMap { reference in
+            guard !Task.isCancelled else { return nil }
+            let own = Slice(Interest(switches: [reference]), in: survey)
+            let moves = min(effort.moves, Self.movesPerLead)
+            return Search.explore(own, lookout: Lookout(.switchingOn(reference)), moves: moves) { _ in true }.result
+                .history
+        }
     }
 
     private func replays(_ history: History, _ promise: Promise) -> Bool {
@@ -148,12 +164,13 @@ package struct Prover: Sendable {
     }
 
     private func fatalFaults(of promise: Promise, on slice: Slice) -> [String] {
-        slice.undeclaredFaults.filter { fault in
+        let leads = leads(in: slice)
+        return slice.undeclaredFaults.filter { fault in
             guard !Task.isCancelled else { return false }
             let harder = promise.with(faults: fault.added(to: promise.faults))
             let wider = Slice(for: harder, in: survey)
             func confirm(_ history: History) -> Bool { replays(history, harder) }
-            var histories = RandomHistories(against: harder, on: wider, roamsTheYear: false)
+            var histories = RandomHistories(against: harder, on: wider, roamsTheYear: false, leads: leads)
             return histories.run(steps: Self.randomStepsPerFault, confirm: confirm).history != nil
                 || Search.run(on: wider, moves: Self.movesPerFault, confirm: confirm).history != nil
         }.map(\.text)

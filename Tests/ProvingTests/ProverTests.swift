@@ -48,6 +48,20 @@ import Testing
         #expect(judgement.fatalFaults == ["lamp offline", "lamp slow", "lamp flaky"])
     }
 
+    @Test func aFaultIsAlsoTriedWhileASwitchIsOnThatIsHardToSwitchOn() async throws {
+        let yaml = """
+            rules:
+              - name: Water
+                while: soil.moisture == 17 and air.humidity == 40 and air.temperature == 21 and shed.left and shed.right
+                for: 40m
+                if_unknown: end
+                then: [ON(valve), {wait: 1m}, OFF(valve)]
+                finally: OFF(valve)
+            promises: {name: p, never: is_on(valve.power), longer_than: 2m}
+            """
+        #expect(try await judge(yaml, triesOtherFaults: true).fatalFaults.contains("valve offline"))
+    }
+
     @Test func aSearchThatIsCutShortIsNoProof() async throws {
         let judgement = try await judge(
             Self.light + "promises: {name: p, never: is_on(lamp.power) and is_on(vent.power)}", moves: 1)

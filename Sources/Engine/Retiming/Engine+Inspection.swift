@@ -27,16 +27,6 @@ extension Engine {
         return isOverdue ? "a wait for a device runs out while Latch is down" : nil
     }
 
-    /// Roughly how far it has come: which switches are on, and which rules are holding or under way.
-    package var phase: [Bool] {
-        var flags = state.ledger.states.elements.joined().map(\.isOn)
-        for rule in program.rules.ids {
-            if case .holding = state.whileRules[rule] { flags.append(true) } else { flags.append(false) }
-            flags.append(!state.lanes.isIdle(rule))
-        }
-        return flags
-    }
-
     /// As the ledger has it. The reference's field is the switch's message.
     package func isOn(_ reference: StateReference) -> Bool { world.scope().isOn(reference) }
 

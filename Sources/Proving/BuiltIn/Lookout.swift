@@ -10,6 +10,7 @@ struct Lookout: Sendable {
         case fault(Sender)
         /// The rule with this key fires.
         case firing(Rule)
+        case switchingOn(StateReference)
         /// The rules are those that send to the switch.
         case fight(StateReference, among: [Rule])
         case loss(StateReference, among: [Rule])
@@ -49,6 +50,7 @@ struct Lookout: Sendable {
         switch subject {
         case .fault(let sender): return Self.fault(of: sender, in: records, zone: engine.ruleSet.home.place.zone)
         case .firing(let rule): return engine.hasFired(rule: rule.key) ? Sight(text: "it fires") : nil
+        case .switchingOn(let reference): return engine.isOn(reference) ? Sight(text: "it is on") : nil
         case .fight(let reference, let rules): return fight(over: reference, among: rules, records, engine)
         case .loss(let reference, let rules): return loss(of: reference, among: rules, records, engine)
         case .owner(let reference):

@@ -19,7 +19,6 @@ package struct RandomHistories {
     private static let inputsEach = 40
     /// A home with a quick `every` would otherwise spend all on one long wait.
     private static let timersEachWait = 60
-    private static let mostLeads = 64
     private static let mostKnownInputs = 32
 
     private let promise: Promise
@@ -29,16 +28,18 @@ package struct RandomHistories {
     private let repeatedFields: [StateReference]
     /// The inputs in their groups, by the values of the `repeatedFields`.
     private var knownInputs: [[Value]: [[Move]]] = [:]
-    /// Histories up to the moment when they came to a new phase. What takes a rare start is tried from there.
-    private var leads: [History] = []
-    private var phases: Set<[Bool]> = []
+    private let leads: [History]
 
     /// - Parameters:
     ///   - promise: What to break.
     ///   - slice: The promise's.
     ///   - seed: Another gives other histories.
     ///   - roamsTheYear: False keeps to the week that the search covers.
-    package init(against promise: Promise, on slice: Slice, seed: UInt64 = 0, roamsTheYear: Bool = true) {
+    ///   - leads: Beginnings that chance would seldom find. Every second history goes on from one of them.
+    package init(
+        against promise: Promise, on slice: Slice, seed: UInt64 = 0, roamsTheYear: Bool = true, leads: [History] = []
+    ) {
+        self.leads = leads
         self.promise = promise
         self.slice = slice
         times = TimeDrawer(for: promise, on: slice, roamsTheYear: roamsTheYear)
@@ -72,25 +73,20 @@ package struct RandomHistories {
         return outcome
     }
 
-    /// Every second history begins afresh. The later leads are the further ones, and are taken more often.
     private mutating func nextLead() -> History {
-        guard leads.isEmpty || generator.below(2) == 0 else {
-            return leads[max(generator.below(leads.count), generator.below(leads.count))]
-        }
+        if !leads.isEmpty, generator.below(2) == 0, let lead = generator.pick(leads) { return lead }
         let start = times.start(using: &generator)
         return History(start: start, moves: [], end: start)
-    }
-
-    private mutating func noteLead(_ moves: [Move], from start: Instant, in rehearsal: Rehearsal) {
-        guard leads.count < Self.mostLeads, !rehearsal.isOver else { return }
-        guard phases.insert(rehearsal.simulator.engine.phase).inserted else { return }
-        leads.append(History(start: start, moves: moves, end: rehearsal.now))
     }
 
     private mutating func play(in rehearsal: Rehearsal, after lead: History) -> [Move] {
         var moves = Array(lead.moves.prefix(rehearsal.play(lead)))
         // Each history leaves out some kinds of move, so that those that undo one another do not always meet.
         let shyness = generator.next()
+        if !moves.isEmpty, !rehearsal.isOver, generator.below(2) == 0, let fault = drawDeclaredFault(in: rehearsal) {
+            moves.append(fault)
+            rehearsal.take(fault.step)
+        }
         for _ in 0..<Self.inputsEach where !rehearsal.isOver {
             let target = times.next(in: rehearsal.simulator, using: &generator)
             let forced = rehearsal.forcedMove
@@ -99,14 +95,22 @@ package struct RandomHistories {
                 rehearsal.steps >= lastStep || rehearsal.forcedMove?.at != forced?.at
             }
             guard !rehearsal.isOver else { break }
-            noteLead(moves, from: lead.start, in: rehearsal)
             let isForced = rehearsal.forcedMove?.at == rehearsal.now
             guard let move = isForced ? rehearsal.forcedMove : draw(in: rehearsal, shyness: shyness) else { continue }
             moves.append(move)
             rehearsal.take(move.step)
-            noteLead(moves, from: lead.start, in: rehearsal)
         }
         return moves
+    }
+
+    /// A fault does most harm just when something has been switched on.
+    private mutating func drawDeclaredFault(in rehearsal: Rehearsal) -> Move? {
+        let outages = slice.environment.outages.map(\.device).filter {
+            promise.faults.offline[$0] != nil && !rehearsal.isOffline($0)
+        }
+        let steps = faults(in: rehearsal) + outages.map { .event(Event(Event.offline, from: $0)) }
+        guard let step = generator.pick(steps), rehearsal.isAssumed(step) else { return nil }
+        return Move(at: rehearsal.now, step: step)
     }
 
     private mutating func draw(in rehearsal: Rehearsal, shyness: UInt64) -> Move? {

@@ -12,6 +12,8 @@ struct Exploration {
         var bounds: Bounds?
     }
 
+    private static let lookAhead = 500
+
     private(set) var graph: MoveGraph
     private(set) var nodes: [Node] = []
     /// All histories with fewer inputs have been followed.
@@ -67,6 +69,7 @@ struct Exploration {
 
     private mutating func expand(_ index: Int, in situation: Int) {
         guard let bounds = nodes[index].bounds else { return }
+        if graph.lacksInputs(from: situation) { graph.playAhead(from: nextUnplayed(after: situation)) }
         let segment = nodes[index].firstSegment
         for (due, reached) in bounds.expiries(avoiding: graph[situation].limits) {
             for edge in graph.expiries(from: situation, due: due) {
@@ -74,6 +77,16 @@ struct Exploration {
             }
         }
         for edge in graph.inputs(from: situation) { add(edge, from: index, in: bounds, firstSegment: segment) }
+    }
+
+    /// The situation, and the next ones of this level whose inputs have not been played.
+    private func nextUnplayed(after situation: Int) -> [Int] {
+        var found = [situation]
+        for index in frontier[level][nextInLevel...].prefix(Self.lookAhead) where found.count < MoveGraph.batchSize {
+            guard case .situation(let next) = nodes[index].edge.target, nodes[index].bounds != nil else { continue }
+            if graph.lacksInputs(from: next), !found.contains(next) { found.append(next) }
+        }
+        return found
     }
 
     private mutating func add(_ edge: MoveGraph.Edge, from parent: Int?, in before: Bounds, firstSegment: Int) {

@@ -34,7 +34,14 @@ struct Overview {
         while !waiting.isEmpty, !hasFailed {
             let round = waiting
             waiting = []
-            for situation in round where !hasFailed { expand(situation) }
+            var unplayed = round.filter(self.graph.lacksInputs)[...]
+            for situation in round where !hasFailed {
+                if situation == unplayed.first {
+                    self.graph.playAhead(from: Array(unplayed.prefix(MoveGraph.batchSize)))
+                    unplayed = unplayed.dropFirst(MoveGraph.batchSize)
+                }
+                expand(situation)
+            }
         }
         isProof = !hasFailed
     }

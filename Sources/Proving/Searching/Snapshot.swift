@@ -7,7 +7,7 @@ import RuleLanguage
 /// The engine only ever asks which marks of a time have passed. So for a move it is enough to put the deadlines that
 /// fall due at the move's moment, and the others anywhere after it. Deadline `i` is put `i + 2` ms after, and can be
 /// told by that afterwards, since no new one is set so near.
-final class Snapshot {
+final class Snapshot: Sendable {
     /// How one time stands.
     enum Standing {
         case absent

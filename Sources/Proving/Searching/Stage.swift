@@ -4,13 +4,21 @@ import RuleLanguage
 
 /// What all moves of one search share: the slice, and what the world may do to it.
 /// It is a class so that no move copies the slice.
-final class Stage {
+final class Stage: Sendable {
     let slice: Slice
+    let lookout: Lookout?
     let faultyDevices: [String]
+    /// Each set of switches that may have had all of their `max_per_day`.
+    let usedUpBudgets: [[StateReference]]
 
-    init(_ slice: Slice) {
+    init(_ slice: Slice, lookout: Lookout?, usesUpBudgets: Bool) {
         self.slice = slice
+        self.lookout = lookout
         faultyDevices = slice.faultyDevices
+        let subsets = slice.budgets.reduce([[StateReference]()]) { subsets, next in
+            subsets + subsets.map { $0 + [next] }
+        }
+        usedUpBudgets = usesUpBudgets ? Array(subsets.dropFirst()) : []
     }
 
     /// The inputs that the world may give it.
