@@ -28,6 +28,8 @@ package struct Prover: Sendable {
         package init() {}
     }
 
+    /// Little is left for them to find then.
+    private static let randomStepsAfterClosedSearch = 5000
     /// The brief try under one undeclared fault.
     private static let movesPerFault = 2500
     private static let randomStepsPerFault = 2000
@@ -96,12 +98,16 @@ package struct Prover: Sendable {
     package func judge(_ promise: Promise) async throws(YAMLWriteError) -> Judgement {
         let slice = Slice(for: promise, in: survey)
         let triesFaults = effort.triesOtherFaults && !promise.isPossibility
+        let firstSteps = min(effort.randomSteps, Self.randomStepsAfterClosedSearch)
         // These begin on any core that is free. One that turns out not to be needed is cancelled, and never read.
         async let fatalFaults = triesFaults ? fatalFaults(of: promise, on: slice) : []
-        async let drawn = randomHistories(against: promise, on: slice)
+        async let drawn = randomHistories(against: promise, on: slice, steps: firstSteps, seed: 0)
         let search = Search.run(on: slice, moves: effort.moves) { replays($0, promise) }
         if let found = search.history { return try judgement(of: promise, on: slice, shownBy: found, isDrawn: false) }
-        let random = search.isProof ? RandomHistories.Outcome() : await drawn
+        var random = search.isProof ? RandomHistories.Outcome() : await drawn
+        if random.history == nil, !search.hasClosed {
+            random.add(randomHistories(against: promise, on: slice, steps: effort.randomSteps - firstSteps, seed: 1))
+        }
         if let found = random.history { return try judgement(of: promise, on: slice, shownBy: found, isDrawn: true) }
         var judgement = Judgement(promise, after: search, and: random)
         judgement.assumptions = slice.assumptions
@@ -114,10 +120,12 @@ package struct Prover: Sendable {
         return judgement
     }
 
-    private func randomHistories(against promise: Promise, on slice: Slice) -> RandomHistories.Outcome {
-        guard effort.randomSteps > 0 else { return RandomHistories.Outcome() }
-        var histories = RandomHistories(against: promise, on: slice, leads: leads(in: slice))
-        return histories.run(steps: effort.randomSteps) { replays($0, promise) }
+    private func randomHistories(against promise: Promise, on slice: Slice, steps: Int, seed: UInt64)
+        -> RandomHistories.Outcome
+    {
+        guard steps > 0 else { return RandomHistories.Outcome() }
+        var histories = RandomHistories(against: promise, on: slice, seed: seed, leads: leads(in: slice))
+        return histories.run(steps: steps) { replays($0, promise) }
     }
 
     /// The shortest history that switches each of the promise's switches on. A guarded pump may need three readings and

@@ -12,6 +12,12 @@ package struct RandomHistories {
         package var count = 0
         /// Whether the promise's `whenever` happened in any.
         package var wasTriggered = false
+
+        mutating func add(_ later: Outcome) {
+            history = history ?? later.history
+            count += later.count
+            wasTriggered = wasTriggered || later.wasTriggered
+        }
     }
 
     /// How many inputs and timers are played in all. It is a count, so that every machine tries the same histories.

@@ -26,10 +26,18 @@ struct MoveGraph {
         }
     }
 
+    /// The inputs from a situation, or one set of its expiries.
+    private struct Moves {
+        let edges: [Edge]
+        let notes: MovePlayer.Notes
+        /// The last search that asked for them.
+        var search: Int?
+    }
+
     private struct Vertex {
         let snapshot: Snapshot
-        var inputs: [Edge]?
-        var expiries: [UInt64: [Edge]] = [:]
+        var inputs: Moves?
+        var expiries: [UInt64: Moves] = [:]
     }
 
     private struct Effect: Hashable {
@@ -42,6 +50,7 @@ struct MoveGraph {
 
     private let stage: Stage
     private var notes = MovePlayer.Notes()
+    private var search = 0
     private var vertices: [Vertex] = []
     private var numbers: [[UInt8]: Int] = [:]
     /// By situation, inputs that have been played and not yet asked for. Until then they count for nothing, so that no
@@ -70,11 +79,21 @@ struct MoveGraph {
 
     /// Where the moves that have been asked for lead.
     func successors(of number: Int) -> [Int] {
-        let edges = (vertices[number].inputs ?? []) + vertices[number].expiries.values.joined()
+        let edges = (vertices[number].inputs?.edges ?? []) + vertices[number].expiries.values.flatMap(\.edges)
         return edges.compactMap { if case .situation(let next) = $0.target { next } else { nil } }
     }
 
-    mutating func starts(in segment: Int) -> [Edge] { edges(of: MovePlayer(startsInSegment: segment, on: stage)) }
+    /// Begins another search, which need not play the same moves again. It learns only from those that it asks for.
+    mutating func forgetNotes() {
+        notes = MovePlayer.Notes()
+        search += 1
+    }
+
+    mutating func starts(in segment: Int) -> [Edge] {
+        let player = MovePlayer(startsInSegment: segment, on: stage)
+        notes.add(player.notes)
+        return edges(of: player)
+    }
 
     /// Whether `inputs` would have to run the engine.
     func lacksInputs(from number: Int) -> Bool { vertices[number].inputs == nil && playedAhead[number] == nil }
@@ -91,26 +110,37 @@ struct MoveGraph {
     }
 
     mutating func inputs(from number: Int) -> [Edge] {
-        if let known = vertices[number].inputs { return known }
-        let snapshot = self[number]
-        let player = playedAhead.removeValue(forKey: number) ?? MovePlayer(inputsAfter: snapshot, on: stage)
-        let unchanged = Effect(target: .situation(number), origins: snapshot.remaining.indices.map { .kept($0) })
-        let edges = Self.cheapest(of: edges(of: player), without: unchanged)
-        vertices[number].inputs = edges
-        return edges
+        let moves = noting(vertices[number].inputs ?? playInputs(from: number))
+        vertices[number].inputs = moves
+        return moves.edges
     }
 
     mutating func expiries(from number: Int, due: UInt64) -> [Edge] {
-        if let known = vertices[number].expiries[due] { return known }
+        let moves = noting(vertices[number].expiries[due] ?? playExpiries(from: number, due: due))
+        vertices[number].expiries[due] = moves
+        return moves.edges
+    }
+
+    private mutating func noting(_ moves: Moves) -> Moves {
+        guard moves.search != search else { return moves }
+        notes.add(moves.notes)
+        return Moves(edges: moves.edges, notes: moves.notes, search: search)
+    }
+
+    private mutating func playInputs(from number: Int) -> Moves {
+        let snapshot = self[number]
+        let player = playedAhead.removeValue(forKey: number) ?? MovePlayer(inputsAfter: snapshot, on: stage)
+        let unchanged = Effect(target: .situation(number), origins: snapshot.remaining.indices.map { .kept($0) })
+        return Moves(edges: Self.cheapest(of: edges(of: player), without: unchanged), notes: player.notes)
+    }
+
+    private mutating func playExpiries(from number: Int, due: UInt64) -> Moves {
         let player = MovePlayer(expiriesAfter: self[number], due: due, on: stage)
-        let edges = Self.cheapest(of: edges(of: player), without: nil)
-        vertices[number].expiries[due] = edges
-        return edges
+        return Moves(edges: Self.cheapest(of: edges(of: player), without: nil), notes: player.notes)
     }
 
     private mutating func edges(of player: MovePlayer) -> [Edge] {
-        notes.add(player.notes)
-        return player.outcomes.map { outcome in
+        player.outcomes.map { outcome in
             let target = outcome.reached.map { Edge.Target.situation(number(of: $0)) } ?? .goal
             return Edge(outcome.action, to: target, origins: outcome.origins)
         }

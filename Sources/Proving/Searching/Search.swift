@@ -9,6 +9,8 @@ package enum Search {
         package var reasons: [String] = []
         /// Whether the promise's `whenever` happened in any history.
         package var wasTriggered = false
+        /// Whether it came to its end with exact values. It may still have left out long queues.
+        package var hasClosed = false
         /// How many moves the engine took.
         package var moves = 0
         package var situations = 0
@@ -37,6 +39,7 @@ package enum Search {
     {
         var slice = slice
         var spentMoves = 0
+        var played: MoveGraph?
         while slice.doubts.isEmpty {
             let overview = Overview(MoveGraph(of: slice, lookout: lookout, usesUpBudgets: true), moves: moves / 2)
             let graph = overview.graph
@@ -44,13 +47,18 @@ package enum Search {
             if overview.isProof {
                 let count = graph.count
                 let result = Result(
-                    wasTriggered: graph.wasTriggered, moves: spentMoves, situations: count, zones: count)
+                    wasTriggered: graph.wasTriggered, hasClosed: true, moves: spentMoves, situations: count,
+                    zones: count)
                 return (result, graph.firedRules)
             }
-            guard let device = graph.crowdedDevice else { break }
+            guard let device = graph.crowdedDevice else {
+                // The exploration begins without used-up budgets, so with those its moves are others.
+                played = slice.budgets.isEmpty ? graph : nil
+                break
+            }
             slice = slice.sharing(device)
         }
-        var exact = explore(slice, lookout: lookout, moves: moves, confirm: confirm)
+        var exact = explore(slice, lookout: lookout, moves: moves, after: consume played, confirm: confirm)
         exact.result.moves += spentMoves
         return (exact.result, exact.exploration.graph.firedRules)
     }
@@ -58,15 +66,18 @@ package enum Search {
     /// Follows only what really can happen.
     ///
     /// - Returns: The result, and the last exploration that led to it.
-    static func explore(_ slice: Slice, lookout: Lookout?, moves: Int, confirm: (History) -> Bool)
-        -> (result: Result, exploration: Exploration)
-    {
+    static func explore(
+        _ slice: Slice, lookout: Lookout?, moves: Int, after earlier: consuming MoveGraph? = nil,
+        confirm: (History) -> Bool
+    ) -> (result: Result, exploration: Exploration) {
+        var played = consume earlier
+        played?.forgetNotes()
         var slice = slice
         // A history in which a `max_per_day` is used up out of nowhere will not replay, so those come last.
         var usesUpBudgets = false
         var spentMoves = 0
         while true {
-            let graph = MoveGraph(of: slice, lookout: lookout, usesUpBudgets: usesUpBudgets)
+            let graph = played.take() ?? MoveGraph(of: slice, lookout: lookout, usesUpBudgets: usesUpBudgets)
             var exploration = Exploration(graph, moves: moves)
             var result = search(&exploration, confirm: confirm)
             spentMoves += result.moves
@@ -97,6 +108,7 @@ package enum Search {
         result.situations = exploration.graph.count
         result.zones = exploration.nodes.count
         guard result.history == nil else { return result }
+        result.hasClosed = !exploration.hasMetCap && suspects == 0 && slice.doubts.isEmpty
         if exploration.hasMetCap { result.reasons.append(depth(reached: exploration.level - 1)) }
         if suspects > 0 { result.reasons.append("a suspect history did not replay") }
         result.reasons += slice.doubts + exploration.graph.doubts.sorted()
