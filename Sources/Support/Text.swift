@@ -7,16 +7,7 @@ extension StringProtocol {
     }
 
     /// Whether this is letters, digits and `_`, not starting with a digit: the form of every name in a home.
-    public var isName: Bool {
-        // Unicode's tables are slow, and most names need none.
-        if let odd = utf8.first(where: { !$0.isASCIIAlphanumeric && $0 != UInt8(ascii: "_") }) {
-            if Unicode.ASCII.isASCII(odd) { return false }
-        } else {
-            return utf8.first?.isASCIIDigit == false
-        }
-        guard let first, !first.isNumber else { return false }
-        return allSatisfy { $0 == "_" || $0.isLetter || ($0.isASCII && $0.isNumber) }
-    }
+    public var isName: Bool { String(self).hasFormOfName }
 
     /// Safe for one line of a log or a terminal: control characters are spelled out.
     public var printable: String {
@@ -77,3 +68,15 @@ extension Sequence where Element: Hashable {
 
 /// "1 rule", "2 rules".
 package func counted(_ count: Int, _ noun: String) -> String { "\(count) \(noun)\(count == 1 ? "" : "s")" }
+
+extension String {
+    /// Apart from `isName`, since code that is generic over all kinds of text is several times slower.
+    fileprivate var hasFormOfName: Bool {
+        guard let odd = utf8.first(where: { !$0.isASCIIAlphanumeric && $0 != UInt8(ascii: "_") }) else {
+            return utf8.first?.isASCIIDigit == false
+        }
+        // Unicode's tables are slow too, and only text that is not ASCII needs them.
+        guard !Unicode.ASCII.isASCII(odd), first?.isNumber == false else { return false }
+        return allSatisfy { $0 == "_" || $0.isLetter || ($0.isASCII && $0.isNumber) }
+    }
+}

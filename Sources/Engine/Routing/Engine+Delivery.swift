@@ -19,7 +19,8 @@ extension Engine {
         withdrawNeedlessRepeats(to: device)
         while state.outboxes.inFlight(to: device) == nil, !state.devices[device].isConnecting {
             let isReachable = state.devices[device].outage == nil
-            switch state.outboxes.next(for: device, isReachable: isReachable, at: steadyNow, hold: hold) {
+            // Passing `hold` itself would copy the whole engine.
+            switch state.outboxes.next(for: device, isReachable: isReachable, at: steadyNow, hold: { hold($0) }) {
             case .wait(let until):
                 state.timers[.retry(device)] = until
                 return

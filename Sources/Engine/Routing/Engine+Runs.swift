@@ -148,7 +148,7 @@ extension Engine {
                 failure = error
             }
         }
-        run.switched = step.answer == nil ? sent.filter(hasBoolOn) : []
+        run.switched = step.answer == nil ? sent.filter { hasBoolOn($0) } : []
         if let failure { throw failure }
         guard let name = step.answer else {
             run.completeStep()
