@@ -100,7 +100,8 @@ package struct Import {
         }
         var ids = Set<String>()
         for (index, automation) in automations.enumerated() {
-            let isRepeat = automation["id"]?.word.map { ids.insert($0).inserted } == false
+            var isRepeat = false
+            if let id = automation["id"]?.word { isRepeat = !ids.insert(id).inserted }
             guard outcomes[index].reason == nil else { continue }
             if isRepeat {
                 outcomes[index].reason = "an earlier one has its 'id', so Home Assistant does not run it"

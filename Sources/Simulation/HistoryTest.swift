@@ -39,7 +39,7 @@ public struct HistoryTest {
             past.discardChanges()
             next = try journal()
         }
-        let start = Instant(milliseconds: max(since, past.now).milliseconds / 1000 * 1000)
+        let start = max(since, past.now).wholeSecond
         past.apply(.time, at: start)
         var steps = ruleSet.devices.compactMap { opening(of: $0, in: past) }
         var clock = start
@@ -99,9 +99,8 @@ public struct HistoryTest {
         var sent: [YAMLValue] = []
         let simulator = Simulator(ruleSet.keeping(promises: []), start: start, detail: .brief) { record in
             guard case .delivered(let envelope, _) = record.kind else { return }
-            let second = Instant(milliseconds: record.at.milliseconds / 1000 * 1000)
             let names = [("send", envelope.message.name), ("to", envelope.device)]
-            sent.append(YAMLValue(line: names, with: envelope.message.arguments.known, at: second))
+            sent.append(YAMLValue(line: names, with: envelope.message.arguments.known, at: record.at.wholeSecond))
         }
         var lines: [YAMLValue] = []
         func expect() {

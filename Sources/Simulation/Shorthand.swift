@@ -51,7 +51,8 @@ public struct Shorthand: Sendable {
                 if let finished = word { words.append(finished) }
                 word = nil
             } else {
-                word = (word ?? "") + [character]
+                if word == nil { word = "" }
+                word?.append(character)
             }
         }
         guard quote == nil else { throw InputError("a quote is not closed") }

@@ -46,9 +46,18 @@ enum Program {
             Terminal.note(Help.overview)
             throw UsageError("name a command")
         }
-        if ["--version", "-V", "version"].contains(first) { return Terminal.print("latch \(version)") }
-        if Help.flags.contains(first) || first == "help" {
-            return words.count == 1 ? Terminal.print(Help.overview) : try await dispatch(words.dropFirst() + ["--help"])
+        if ["--version", "-V", "version"].contains(first) {
+            Terminal.print("latch \(version)")
+            return
+        }
+        let subject = words.drop { Help.flags.contains($0) || $0 == "help" }
+        if subject.isEmpty {
+            Terminal.print(Help.overview)
+            return
+        }
+        if subject.count < words.count {
+            try await dispatch(subject + ["--help"])
+            return
         }
         guard !first.hasPrefix("-") else { throw UsageError("options go after the command; see 'latch --help'") }
         let family = commands.filter { $0.words[0] == first }
@@ -59,12 +68,18 @@ enum Program {
         let wantsHelp = words.prefix { $0 != "--" }.contains(where: Help.flags.contains)
         guard let command = family.filter({ words.starts(with: $0.words) }).max(by: { $0.words.count < $1.words.count })
         else {
-            if wantsHelp { return Terminal.print(Help.list(family)) }
+            if wantsHelp {
+                Terminal.print(Help.list(family))
+                return
+            }
             throw UsageError(
                 "'latch \(first)' needs a subcommand; \(family.map { $0.words[1] }.hint(for: words.dropFirst().first ?? ""))"
             )
         }
-        if wantsHelp { return Terminal.print(Help.page(for: command)) }
+        if wantsHelp {
+            Terminal.print(Help.page(for: command))
+            return
+        }
         try await command.run(Invocation(command, words: words.dropFirst(command.words.count)))
     }
 }

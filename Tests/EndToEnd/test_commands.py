@@ -83,6 +83,13 @@ def test_every_command_has_help_and_is_in_the_manual_and_the_docs(latch):
     assert latch("--version").stdout.startswith("latch 1.")
 
 
+def test_help_may_be_asked_for_twice(latch):
+    overview = latch("--help").stdout
+    for words in (["help", "help"], ["help", "--help"], ["-h", "-h"]):
+        assert latch(*words).stdout == overview
+    assert latch("help", "help", "check").stdout.startswith("Usage: latch check")
+
+
 def test_check_reports_every_fault_on_standard_error(latch, home):
     assert latch("check").stdout == "rules: 3 devices and 3 rules, no faults\n"
     home.write_text(home.read_text().replace("tank.soil", "tank.soill").replace("from: house", "from: huose"))

@@ -98,3 +98,25 @@ def test_a_timeline_tells_each_caller_only_what_they_may_know(home):
     told = json.dumps([entries(member), entries(member, "pump"), entries(guest)])
     assert [word for word in ["diary", "mood", "elated", "thirsty", "secret", "tryst"] if word in told] == []
     assert member.call("GET", "computed/glad/spans").status == 404
+
+
+def test_a_timeline_does_not_name_a_rule_that_saves_a_private_device(daemon):
+    home = daemon("""\
+        devices:
+          lamp: {driver: virtual, state: {power: bool}}
+          hall: {driver: virtual, state: {motion: {type: bool, initial: false}}}
+          diary: {driver: virtual, state: {mood: text}, owner: ada}
+        rules:
+          - name: Keep the diary
+            when: {changed: hall.motion}
+            then: [{save: diary, as: before}, {send: set, to: lamp, with: {power: true}}]
+        """)
+    admin = Client.root(home)
+    member = Client.invited(home, "max")
+
+    def senders(client):
+        return [entry["by"] for entry in client.get("devices/lamp/timeline")["entries"]]
+
+    admin.ok("POST", "devices/hall/events/report", {"motion": True})
+    home.wait_for(lambda: senders(admin) == ["Keep the diary"])
+    assert senders(member) == [None]

@@ -76,6 +76,7 @@ private func printing(_ template: String) -> String { "{action: a.b, data: {it: 
         automation(action: printing("{% if states('a.b') %}{% set c = 1 %}{% endif %}{{ c }}")),
         "a branch or a loop sets"
     ),
+    (automation(action: printing("{{ true == (1 < 2 < 3) == true }}")), "a chain of comparisons inside another"),
     (automation(action: printing("{{ 1 + }}")), "not valid: a value is missing"),
     (automation(action: printing("{{ \(String(repeating: "(", count: 5000)) }}")), "limit of 64"),
     (automation(action: printing("{{ 1\(String(repeating: " + 1", count: 5000)) }}")), "limit of 64"),
@@ -159,4 +160,16 @@ func textStaysText(text: String) throws {
 
 extension String {
     fileprivate var leftPadded: String { String(repeating: "0", count: 8 - count) + self }
+}
+
+/// Work that doubled at each link would never end here.
+@Test(arguments: [" | default(1)", " is undefined()"])
+func aLongChainIsTranslatedOnce(link: String) throws {
+    let template = "{{ states('a.b')\(String(repeating: link, count: 50)) }}"
+    #expect(try imported(automations: automation(action: printing(template))).names == ["It"])
+}
+
+@Test func chainsOfComparisonsMayStandSideBySide() throws {
+    let template = "{{ (1 < 2 < 3) == (1 < 2 < 3 < 4) }}"
+    #expect(try imported(automations: automation(action: printing(template))).names == ["It"])
 }

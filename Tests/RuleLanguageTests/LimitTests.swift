@@ -105,3 +105,18 @@ func anExpressionNestsSixtyFourDeep(open: String, close: String) {
     try folder.write("last.yaml", "")
     #expect(throws: HomeFileError.self) { try HomeFiles.read(folder.path) }
 }
+
+/// Work that doubled at each level would never end here.
+@Test(arguments: ["age", "since_change"])
+func nestedLookupsAreCompiledOnce(function: String) throws {
+    let nested = repeated("(tank if \(function)(", 30) + "tank.soil" + repeated(") > 1s else spare).soil", 30)
+    #expect(messages(homeComputing(nested)) == [])
+    #expect(messages(homeComputing("max(\(function)(tanks.soil)) > 1s")) == [])
+}
+
+@Test func nestedTimesOfDayAreFollowedOnce() throws {
+    let nested = repeated("(now + (", 30) + "now" + repeated(".time - 00:00))", 30)
+    let scope = SampleScope()
+    let next = try #require(try expression(nested + ".time > 10:00").nextChange(in: scope))
+    #expect(next > scope.now)
+}

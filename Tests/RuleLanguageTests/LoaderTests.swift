@@ -192,3 +192,18 @@ private let everyStep = """
     #expect(try print("b", "(tank.soil<35.0)", "300s") == original)
     #expect(try print("a", "tank.soil < 36", "5m") != original && print("a", "tank.soil < 35", "6m") != original)
 }
+
+@Test(arguments: ["tank.soil", "avg_over(tank.soil, 1h)", "now.hour"])
+func anAlertReadsOnlyItsOwnValue(other: String) {
+    let declared = DriverDefinition(
+        manifest: DriverManifest(name: "gauge", summary: "", device: DeviceManifest()),
+        describe: { _, _ in
+            var level = Field("level", .number)
+            level.alert = "value > \(other)"
+            return DeviceManifest(state: [level])
+        }, address: { .text($0.name) }, predict: { _, _, _ in .success(Prediction(events: [])) },
+        makeSession: { _ in fatalError("the loader never connects") })
+    let file = SourceFile(path: "home.yaml", text: "devices: {cistern: {driver: gauge}}")
+    let faults = Loader(drivers: Sample.drivers + [declared]).load([Sample.devices, file]).diagnostics.map(\.message)
+    #expect(faults == ["the alert of 'level' is faulty: an alert can read only 'value' and constants"])
+}

@@ -140,7 +140,7 @@ struct ConditionTranslator {
 
     static func weekdays(_ item: Item) throws -> [Value] {
         let days = item.items.map { $0.text ?? "" }
-        guard !days.isEmpty, days.allSatisfy(Weekday.names.contains) else {
+        guard !days.isEmpty, days.allSatisfy(Schedule.weekdays.contains) else {
             throw Unsupported("a 'weekday' is not valid")
         }
         return days.map(Value.text)

@@ -51,6 +51,12 @@ struct StateTrigger {
             self.values = values
         }
 
+        /// Whether one value may pass both.
+        func overlaps(_ other: Side) -> Bool {
+            guard let mine = allowed, let theirs = other.allowed else { return true }
+            return theirs.contains(where: mine.contains)
+        }
+
         func test(_ value: Code) -> Code {
             guard let values else { return Code(true) }
             return isInverted ? value.equals(anyOf: values).negated : value.equals(anyOf: values)
@@ -145,8 +151,7 @@ struct StateTrigger {
         }
         var tests = [old.test(before), new.test(after)]
         let mustDiffer = attribute != nil || old.isGiven || new.isGiven
-        let cannotBeEqual = old.allowed.flatMap { values in new.allowed?.contains(where: values.contains) } == false
-        if mustDiffer, !cannotBeEqual {
+        if mustDiffer, old.overlaps(new) {
             tests.append(attribute == nil ? Self.isNewState : before.equals(after).negated)
         }
         var entries: [Outline.Entry] = [("event", .text("state_changed")), ("from", .text(entity.device))]

@@ -15,6 +15,8 @@ package struct JinjaParser {
 
     private var tokens: ArraySlice<JinjaToken>
     private var depth = 0
+    /// How many operands so far stand between two comparisons.
+    private var sharedOperands = 0
 
     package static func parse(_ source: String) throws -> [JinjaStatement] {
         guard source.utf8.count <= sizeLimit else { throw Unsupported("a template is over the limit of 32 KiB") }
@@ -142,8 +144,17 @@ package struct JinjaParser {
         defer { depth = outerDepth }
         var left = try calculation(level: 0)
         var whole: JinjaExpression?
+        var sharedBeforeLeft = sharedOperands
         while let operation = take("not", "in") ? "not in" : take(oneOf: Self.comparisons + ["in"]) {
             try deepen()
+            if whole != nil {
+                // The middle operand is written out twice, so each further level would double the work.
+                guard sharedOperands == sharedBeforeLeft else {
+                    throw Unsupported.template(uses: "a chain of comparisons inside another")
+                }
+                sharedOperands += 1
+            }
+            sharedBeforeLeft = sharedOperands
             let right = try calculation(level: 0)
             let link: JinjaExpression =
                 operation == "not in" ? .not(.binary(left, "in", right)) : .binary(left, operation, right)

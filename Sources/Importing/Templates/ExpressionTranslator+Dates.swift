@@ -1,4 +1,5 @@
 import DriverKit
+import RuleLanguage
 
 // Dates and durations in templates.
 extension ExpressionTranslator {
@@ -64,7 +65,7 @@ extension ExpressionTranslator {
         case ("total_seconds", .duration): return .call("seconds", [owner], gives: .number)
         case ("weekday", .instant(isLocal: true)), ("isoweekday", .instant(isLocal: true)):
             let first = name == "weekday" ? 0 : 1
-            let numbers = Weekday.names.enumerated().map { "\($1): \($0 + first)" }.joined(separator: ", ")
+            let numbers = Schedule.weekdays.enumerated().map { "\($1): \($0 + first)" }.joined(separator: ", ")
             return Code("{\(numbers)}[\(owner.access("weekday"))]", .number).depending(on: [owner])
         default: throw Unsupported.template(uses: ".\(name.prefix(40))()")
         }
@@ -155,8 +156,4 @@ struct DurationUnit: Sendable {
 
     let name: String
     let length: Duration
-}
-
-enum Weekday {
-    static let names = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 }

@@ -114,12 +114,14 @@ extension ExpressionTranslator {
         -> Code
     {
         let fallback = try value(other).settled
-        if case .undefined = try operand(subject) { return fallback }
-        let code = try value(subject)
+        let given = try operand(subject)
+        if case .undefined = given { return fallback }
+        let code = try given.code
+        let replacesFalse = try condition(ifFalse ?? .literal(false)).constant
         let chosen: Code
-        if try ifFalse.map(condition)?.constant == true {
+        if replacesFalse == true {
             chosen = try .choosing(code.certain, if: code.truth, else: fallback.unchecked)
-        } else if try ifFalse != nil && ifFalse.map(condition)?.constant != false {
+        } else if replacesFalse != false {
             throw Unsupported.template(uses: "the filter default with other arguments")
         } else if case .absent(let isDefined?) = code.gap {
             var defined = code
@@ -143,11 +145,11 @@ extension ExpressionTranslator {
         if ["is_state", "is_state_attr", "has_value", "is_number"].contains(name) {
             return try filter(name, of: subject, arguments)
         }
+        if name == "undefined" { return try test("defined", of: subject, arguments).negated }
         switch (name, try operand(subject)) {
         case ("defined", .value(let code)): return code.isDefined
         case ("defined", .object): return Code(true)
         case ("defined", .undefined), ("none", .undefined): return Code(false)
-        case ("undefined", _): return try test("defined", of: subject, arguments).negated
         case ("none", .value(let code)): return code.isNone
         case ("none", .object(let object)): return object.exists.negated
         default: throw Unsupported.template(uses: "the test \(name.prefix(40))")

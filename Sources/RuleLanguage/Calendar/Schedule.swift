@@ -9,7 +9,7 @@ public struct Schedule: Sendable, CustomStringConvertible {
     }
 
     /// In the order of `CivilTime.weekday`.
-    static let weekdays = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+    package static let weekdays = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
     private let kind: Kind
 

@@ -112,10 +112,9 @@ extension Compiler {
                 candidates: [reference.device])
             return Typed(term, .duration)
         case .lookup(.state, let devices, let name, let candidates):
-            let isList = field.parts.first.map { compile($0).kind.element != nil } ?? false
             return Typed(
                 .lookup(.age, devices: devices, field: name, candidates: candidates),
-                isList ? .list(.duration) : .duration)
+                value.isPerDevice ? .list(.duration) : .duration)
         default:
             return value.isFaulty
                 ? value : fault(field.range, "'age' takes a device's state field", fix: "write age(device.field)")
@@ -131,11 +130,10 @@ extension Compiler {
         }
         let owner = compile(ownerSyntax)
         if owner.isFaulty { return owner }
-        guard let devices = convert(owner, to: .device(nil)) ?? convert(owner, to: .list(.device(nil))) else {
+        guard let devices = asDevices(owner) else {
             return fault(syntax.range, misuse, fix: usage)
         }
-        let listed: [String]? =
-            if case .device(let listed) = devices.kind.element ?? devices.kind { listed } else { nil }
+        let listed = devices.kind.listedDevices
         func switches(of device: String) -> [String] { names.manifests[device]?.switches.map(\.name) ?? [] }
         if let stray = listed?.first(where: { !switches(of: $0).contains(name) }) {
             guard names.manifests[stray] != nil else { return .faulty }

@@ -30,7 +30,7 @@ extension Compiler {
             if let member = members.first(where: { $0.name == name }) { return Typed(term, member.kind) }
             return fault(range, "\(about) has no field \(name.quoted)", fix: members.map(\.name).hint(for: name))
         default:
-            let devices = convert(owner, to: .device(nil)) ?? convert(owner, to: .list(.device(nil)))
+            let devices = asDevices(owner)
             // Items of no known kind may be maps, whose `name` is not the item itself.
             let isDoubtful = owner.kind == .text || (owner.kind == .list(.any) && name == "name")
             if let devices, !isDoubtful || owner.term.constant?.text != nil || owner.term.constant == [] {
@@ -54,12 +54,17 @@ extension Compiler {
 
     /// A field of one device, or the list of that field for a list of devices.
     private func state(_ name: String, at range: Range<Int>, of devices: Typed) -> Typed {
+        var value = field(name, at: range, ofDevices: devices)
+        value.isPerDevice = devices.kind.element != nil
+        return value
+    }
+
+    private func field(_ name: String, at range: Range<Int>, ofDevices devices: Typed) -> Typed {
         if name == "name" { return devices }
         let isList = devices.kind.element != nil
         if devices.term.fixedValue == [] { return Typed(.constant([]), .list(.any)) }
         // Items of no known kind may name any device.
-        let listed: [String]? =
-            if case .device(let listed) = devices.kind.element ?? devices.kind { listed } else { nil }
+        let listed = devices.kind.listedDevices
         let candidates = listed ?? names.deviceNames
         guard listed == nil || candidates.allSatisfy({ names.manifests[$0] != nil }) else { return .faulty }
         let having = candidates.filter { names.stateField(name, of: $0) != nil }

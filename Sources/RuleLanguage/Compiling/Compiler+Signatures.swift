@@ -30,12 +30,11 @@ extension Compiler {
     mutating func label(of syntax: Syntax) -> Typed {
         let value = compile(syntax)
         if value.isFaulty { return value }
-        guard let devices = convert(value, to: .device(nil)) ?? convert(value, to: .list(.device(nil))) else {
+        guard let devices = asDevices(value) else {
             return fault(
                 syntax.range, "'label' takes a device or a group, not \(value.kind)", fix: "write label(device)")
         }
-        var candidates = names.deviceNames
-        if case .device(let listed?) = devices.kind.element ?? devices.kind { candidates = listed.distinct }
+        let candidates = devices.kind.listedDevices?.distinct ?? names.deviceNames
         let labels = Term.constant(.map(Fields(distinct: candidates.map { ($0, .text(names.labels[$0] ?? $0)) })))
         guard case .list = devices.kind else { return Typed(Term.binary(.index, labels, devices.term).folded, .text) }
         let element = Term.binary(.index, labels, .local(locals.count))

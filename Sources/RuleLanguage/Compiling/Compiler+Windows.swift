@@ -31,14 +31,13 @@ extension Compiler {
         return Typed(term, subject.isList ? .list(.duration) : .duration)
     }
 
-    private mutating func field(_ value: Typed, at syntax: Syntax, for function: String) -> Subject? {
+    private func field(_ value: Typed, at syntax: Syntax, for function: String) -> Subject? {
         switch value.term {
         case .state(let reference):
             return Subject(
                 devices: .constant(.text(reference.device)), name: reference.field, candidates: [reference.device])
         case .lookup(.state, let devices, let name, let candidates):
-            let isList = syntax.parts.first.flatMap { compile($0).kind.element } != nil
-            return Subject(devices: devices, name: name, candidates: candidates, isList: isList)
+            return Subject(devices: devices, name: name, candidates: candidates, isList: value.isPerDevice)
         default:
             guard !value.term.hasFault else { return nil }
             fault(
@@ -74,14 +73,14 @@ extension Compiler {
         }
         let owner = compile(ownerSyntax)
         if owner.isFaulty { return nil }
-        guard let devices = convert(owner, to: .device(nil)) ?? convert(owner, to: .list(.device(nil))) else {
+        guard let devices = asDevices(owner) else {
             fault(syntax.range, misuse, fix: usage)
             return nil
         }
         func events(of device: String) -> [String] { names.manifests[device]?.audibleEvents.map(\.name) ?? [] }
         func hasEvent(_ device: String) -> Bool { name != Event.state && names.manifests[device]?.event(name) != nil }
         var subject = Subject(devices: devices.term, name: name, candidates: [], isList: devices.kind.element != nil)
-        guard case .device(let listed?) = devices.kind.element ?? devices.kind else {
+        guard let listed = devices.kind.listedDevices else {
             subject.candidates = names.deviceNames.filter(hasEvent)
             if subject.candidates.isEmpty { fault(nameRange, "no device has the event \(name.quoted)", fix: usage) }
             return subject

@@ -115,6 +115,11 @@ struct Compiler {
         }
     }
 
+    /// The value as a device or as a list of devices, if it is either.
+    func asDevices(_ value: Typed) -> Typed? {
+        convert(value, to: .device(nil)) ?? convert(value, to: .list(.device(nil)))
+    }
+
     /// Text stands for the device of that name.
     private func device(_ value: Typed) -> Typed? {
         switch value.kind {

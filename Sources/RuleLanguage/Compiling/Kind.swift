@@ -72,6 +72,12 @@ indirect enum Kind: Equatable, Sendable {
         return self == .any ? .any : nil
     }
 
+    /// The devices that it, or each of its items, may be. Nil if that could be any.
+    var listedDevices: [String]? {
+        guard case .device(let listed) = element ?? self else { return nil }
+        return listed
+    }
+
     /// What a written scalar is when nothing around it says.
     var natural: Kind {
         guard case .written = self else { return self }
@@ -189,6 +195,8 @@ extension [Field] {
 struct Typed {
     var term: Term
     var kind: Kind
+    /// Whether it is a list with one item for each of several devices, rather than a field that holds a list.
+    var isPerDevice = false
 
     init(_ term: Term, _ kind: Kind) {
         self.term = term

@@ -34,6 +34,17 @@ final class Report {
         if diagnostics.count > count { diagnostics[count].isMissingSecret = true }
     }
 
+    /// Reports a second use of a name, with the place of the first.
+    @discardableResult
+    func claim(_ name: String, at node: Node, as role: String, in taken: inout [String: Node]) -> Bool {
+        guard let first = taken[name] else {
+            taken[name] = node
+            return true
+        }
+        error(node, "\(name.quoted) is already \(role) at \(first.position)", fix: "rename or remove one of the two")
+        return false
+    }
+
     func mayBeUnread(_ name: String) -> Bool { !unreadText.isEmpty && unreadText.includes(name + ":") }
 
     private func add(

@@ -35,7 +35,8 @@ extension Evaluation {
             // One false side is the whole reason for a false `and`, as one true side is for a true `or`.
             let decisive: Value? = operation == .and ? false : operation == .or ? true : nil
             if let decisive, let side = [left, right].first(where: { value(of: $0, in: scope) == decisive }) {
-                return collectReadings(of: side, in: scope, into: &readings)
+                collectReadings(of: side, in: scope, into: &readings)
+                return
             }
             collectReadings(of: left, in: scope, into: &readings)
             collectReadings(of: right, in: scope, into: &readings)

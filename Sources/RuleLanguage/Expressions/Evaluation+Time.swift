@@ -20,7 +20,8 @@ extension Evaluation {
             return nextCrossing(of: left, and: right, in: scope)
         case .call(.part, let terms):
             guard let instant = terms.first, let part = DatePart(of: term) else { return nil }
-            return nextTick(of: part.period, for: instant, in: scope)
+            let motion = motion(of: instant, in: scope)
+            return nextTick(of: part.period, for: instant, moving: motion, in: scope)
         case .between:
             let edge = span(of: term, in: scope)?.nextEdge(after: scope.now, in: scope.place)
             return earliest(edge, nextChange(ofAny: term.children, in: scope))
@@ -42,8 +43,9 @@ extension Evaluation {
     }
 
     /// When a computed instant, such as `now + 90m`, next shows a whole multiple of `seconds`, or jumps.
-    private mutating func nextTick(of seconds: Int, for term: Term, in scope: some Scope) -> Instant? {
-        let motion = motion(of: term, in: scope)
+    private mutating func nextTick(of seconds: Int, for term: Term, moving motion: Motion, in scope: some Scope)
+        -> Instant?
+    {
         guard motion.rate != 0, let instant = value(of: term, in: scope).instant else { return motion.jump }
         guard motion.rate == 1 else { return earliest(motion.jump, Self.nextChange(of: .minute, in: scope)) }
         return earliest(motion.jump, scope.now + (scope.place.zone.nextTick(of: seconds, after: instant) - instant))
@@ -110,8 +112,9 @@ extension Evaluation {
             let jump = usages.map(\.rateChanges).reduce(nextChange(of: devices, in: scope), earliest)
             return Motion(rate: usages.reduce(0) { $0 + Double($1.rate) }, jump: jump)
         case .call(.part, let terms) where DatePart(of: term) == .time:
-            let midnight = nextTick(of: DatePart.day.period, for: terms[0], in: scope)
-            return Motion(rate: motion(of: terms[0], in: scope).rate, jump: midnight)
+            let inner = motion(of: terms[0], in: scope)
+            let midnight = nextTick(of: DatePart.day.period, for: terms[0], moving: inner, in: scope)
+            return Motion(rate: inner.rate, jump: midnight)
         case .call(.sum, let terms):
             guard case .lookup(.used, _, _, _) = terms.first else {
                 return Motion(jump: nextChange(of: term, in: scope))

@@ -42,7 +42,7 @@ struct AlertReader {
 extension Term {
     fileprivate var readsTheHome: Bool {
         switch self {
-        case .state, .lookup, .clock, .between: true
+        case .state, .lookup, .window, .clock, .between: true
         default: children.contains(where: \.readsTheHome)
         }
     }

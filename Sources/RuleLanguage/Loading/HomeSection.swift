@@ -37,7 +37,7 @@ enum HomeSection {
         for section in sections {
             let members = Members(section, keys: fields.map(\.name), of: "'home'", report: report)
             for name in members.names {
-                guard let key = members.key(name), RuleLoader.claim(name, at: key, as: "set", in: &keys, report: report)
+                guard let key = members.key(name), report.claim(name, at: key, as: "set", in: &keys)
                 else { continue }
                 nodes[name] = members[name]
             }

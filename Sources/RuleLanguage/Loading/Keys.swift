@@ -3,9 +3,12 @@ struct Keys {
     let names: [String]
     let help: [String]
 
-    init(_ pairs: KeyValuePairs<String, String>) { (names, help) = (pairs.map(\.key), pairs.map(\.value)) }
+    init(_ pairs: KeyValuePairs<String, String>) { self.init(names: pairs.map(\.key), help: pairs.map(\.value)) }
 
-    init(names: [String], help: [String]) { (self.names, self.help) = (names, help) }
+    init(names: [String], help: [String]) {
+        self.names = names
+        self.help = help
+    }
 
     static func + (left: Keys, right: Keys) -> Keys {
         Keys(names: left.names + right.names, help: left.help + right.help)

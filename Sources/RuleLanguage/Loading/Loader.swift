@@ -40,7 +40,7 @@ public struct Loader: Sendable {
         func declared(_ section: String, as role: String, in taken: inout [String: Node]) -> [Node.Entry] {
             sections.entries(section).filter {
                 if section != "drivers" { literals.checkName($0.key) }
-                return RuleLoader.claim($0.key.text, at: $0.key, as: role, in: &taken, report: report)
+                return report.claim($0.key.text, at: $0.key, as: role, in: &taken)
             }
         }
         let role = "the name of a device, group or value"

@@ -31,17 +31,17 @@ struct PromiseLoader {
         let nameNode = members.require("name", fix: "say what it promises")
         let written = literals.text(nameNode, named: "name") ?? ""
         let isUnique = nameNode.map {
-            RuleLoader.claim(written, at: $0, as: "a promise's name", in: &names, report: report)
+            report.claim(written, at: $0, as: "a promise's name", in: &names)
         }
         _ = literals.text(members["description"], named: "description")
         directory[written] = directory[written] ?? []
         for copy in copier.copies(of: node, for: members["for_each"], name: written, at: nameNode) {
             let title = copy.qualifier.map { "\(copy.name) [\($0)]" } ?? copy.name
             if let place = members["for_each"] ?? nameNode, isUnique == true {
-                RuleLoader.claim(title, at: place, as: "a promise's name", in: &titles, report: report)
+                report.claim(title, at: place, as: "a promise's name", in: &titles)
                 if report.errorCount == errors {
-                    RuleLoader.claim(
-                        copy.key(of: written), at: place, as: "a promise's identity", in: &keys, report: report)
+                    report.claim(
+                        copy.key(of: written), at: place, as: "a promise's identity", in: &keys)
                 }
             }
             directory[title] = directory[title] ?? []

@@ -29,7 +29,7 @@ struct RuleLoader {
         guard node.form == .map else { return }
         let title = members.require("name", fix: "give the rule a name of its own")
         let name = literals.text(title, named: "name")
-        let isUnique = title.map { Self.claim($0.text, at: $0, as: "a rule's name", in: &names, report: report) }
+        let isUnique = title.map { report.claim($0.text, at: $0, as: "a rule's name", in: &names) }
         let identity = literals.text(members["id"], named: "id") ?? name ?? ""
         _ = literals.text(members["description"], named: "description")
         checkKind(members)
@@ -38,7 +38,7 @@ struct RuleLoader {
             reader.variables["item"] = copy.item
             let key = copy.key(of: identity)
             if let place = members["for_each"] ?? members["id"] ?? title, isUnique == true {
-                Self.claim(key, at: place, as: "a rule's identity", in: &identities, report: report)
+                report.claim(key, at: place, as: "a rule's identity", in: &identities)
             }
             literals.names.mentions.ruleNames += [copy.name, identity, key]
             let isEnabled = members["enabled"].map { reader.fixed($0, as: .bool, named: "enabled") != false } ?? true
@@ -57,20 +57,6 @@ struct RuleLoader {
             // What is left of a faulty rule would only draw false warnings.
             if report.errorCount == errors { rules.append((rule, node)) }
         }
-    }
-
-    /// Reports a second use of a name, with the place of the first.
-    @discardableResult
-    static func claim(_ name: String, at node: Node, as role: String, in taken: inout [String: Node], report: Report)
-        -> Bool
-    {
-        guard let first = taken[name] else {
-            taken[name] = node
-            return true
-        }
-        report.error(
-            node, "\(name.quoted) is already \(role) at \(first.position)", fix: "rename or remove one of the two")
-        return false
     }
 
     private func checkKind(_ members: Members) {
@@ -110,8 +96,9 @@ struct RuleLoader {
         clause.hold = reader.length(members["for"], named: "for") ?? .zero
         clause.until = members["until"].map { reader.condition($0, named: "until") }
         clause.linger = reader.length(members["linger"], named: "linger") ?? .zero
-        clause.endsIfUnknown =
-            members["if_unknown"].map { literals.value($0, as: .choice(["end", "keep"]), named: "if_unknown") } == "end"
+        if let node = members["if_unknown"] {
+            clause.endsIfUnknown = literals.value(node, as: .choice(["end", "keep"]), named: "if_unknown") == "end"
+        }
         clause.againAfter = reader.length(members["again_after"], named: "again_after", least: Length.shortestInterval)
         return .while(clause)
     }

@@ -30,7 +30,7 @@ struct TestLoader {
     mutating func read(_ node: Node) -> RuleTest? {
         let members = Members(node, keys: Keys.test.names, of: "a test", report: report)
         let title = members.require("name", fix: "say what the test shows")
-        if let title { RuleLoader.claim(title.text, at: title, as: "a test's name", in: &names, report: report) }
+        if let title { report.claim(title.text, at: title, as: "a test's name", in: &names) }
         let start =
             members["start"].flatMap { instant($0, named: "start") }
             ?? zone.instant(CivilTime(year: 2026, month: 6, day: 1, hour: 12))

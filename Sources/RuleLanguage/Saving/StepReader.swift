@@ -144,7 +144,8 @@ private struct StepReader {
 
     private mutating func terms(_ count: Int? = nil) throws -> [Term] {
         let terms = try each { try $0.term() }
-        return try need(terms.count == count ?? terms.count ? terms : nil)
+        if let count, terms.count != count { throw Damaged() }
+        return terms
     }
 
     private mutating func leaf(_ term: Term) throws -> Term {
@@ -161,7 +162,9 @@ private struct StepReader {
         case "state": return try leaf(.state(reference()))
         case "clock": return try leaf(.clock(named()))
         case "lookup":
-            let (aspect, field, candidates) = try (named() as Term.Aspect, word(), each { try $0.word() })
+            let aspect: Term.Aspect = try named()
+            let field = try word()
+            let candidates = try each { try $0.word() }
             return .lookup(aspect, devices: try terms(1)[0], field: field, candidates: candidates)
         case "window":
             let measure: Window.Measure = try named()
@@ -170,7 +173,8 @@ private struct StepReader {
             let call = WindowCall(measure: measure, span: span, field: field, candidates: try each { try $0.word() })
             return .window(call, devices: try terms(1)[0])
         case "binary":
-            let (operation, sides) = try (named() as Operator, terms(2))
+            let operation: Operator = try named()
+            let sides = try terms(2)
             return .binary(operation, sides[0], sides[1])
         case "conditional":
             let parts = try terms(3)
@@ -182,10 +186,13 @@ private struct StepReader {
         case "template": return .template(try terms())
         case "call": return try .call(named(), terms())
         case "match":
-            let (pattern, group) = try (Pattern(word()), next().integer)
+            let pattern = try Pattern(word())
+            let group = try next().integer
             return .match(try terms(1)[0], pattern, group: group)
         case "between":
-            let (start, end, edges) = try (next().text, next().text, terms(2))
+            let start = try next().text
+            let end = try next().text
+            let edges = try terms(2)
             return .between(start.flatMap(SunEvent.init), edges[0], end.flatMap(SunEvent.init), edges[1])
         case "comprehension":
             let parts = try terms(3)

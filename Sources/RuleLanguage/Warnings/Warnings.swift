@@ -82,8 +82,8 @@ final class Warnings {
         let reads = [clause.condition, clause.until].compactMap(\.self).flatMap(\.term.exposedReads)
         // Lazily, since each of a thousand rules may read a computed value of a thousand sensors.
         let sensor = reads.lazy.flatMap(computed.exposedReads(behind:)).first { reference in
-            devices[reference.device]?.manifest.state[reference.field].map { $0.isMeasured || !$0.initial.isKnown }
-                == true
+            guard let field = devices[reference.device]?.manifest.state[reference.field] else { return false }
+            return field.isMeasured || !field.initial.isKnown
         }
         guard let sensor else { return }
         warn(
@@ -104,35 +104,4 @@ extension Term {
         default: children.flatMap(\.exposedReads)
         }
     }
-}
-
-extension [Step] {
-    /// Every step, nested ones too, in written order.
-    package var flattened: [Step] {
-        flatMap { step -> [Step] in
-            switch step {
-            case .branch(_, let then, let otherwise): [step] + then.flattened + otherwise.flattened
-            case .repeat(_, _, let body), .forEach(_, let body), .run(_, _, _, let body): [step] + body.flattened
-            case .waitFor(let wait): [step] + wait.otherwise.flattened
-            default: [step]
-            }
-        }
-    }
-}
-
-extension Step {
-    var waits: Bool {
-        switch self {
-        case .wait, .waitFor: true
-        default: false
-        }
-    }
-}
-
-extension Step.Send {
-    /// Its targets, if they are fixed.
-    var devices: [String] { targets.constant.map { ($0.list ?? [$0]).compactMap(\.text) } ?? [] }
-
-    /// With unknown for each argument that is computed.
-    var constantArguments: Fields { Fields(distinct: arguments.map { ($0.name, $0.value.constant ?? .unknown) }) }
 }

@@ -19,7 +19,7 @@ struct Trial {
     ///   - isQuiet: Leaves out the rules that did not fire.
     init(_ ruleSet: RuleSet, start: Instant? = nil, isQuiet: Bool = false) {
         self.ruleSet = ruleSet
-        self.start = start ?? Instant(milliseconds: Instant.now.milliseconds / 1000 * 1000)
+        self.start = start ?? Instant.now.wholeSecond
         self.isQuiet = isQuiet
     }
 

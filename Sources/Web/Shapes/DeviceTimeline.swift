@@ -121,7 +121,7 @@ struct DeviceTimeline {
         let copies = ruleSet.rules.filter { $0.name == name }
         return !copies.isEmpty
             && copies.allSatisfy { rule in
-                privateDevices.isDisjoint(with: rule.sources(through: ruleSet.computed))
+                privateDevices.isDisjoint(with: ruleSet.sources(of: rule))
                     && !rule.maySend(toAnyOf: privateDevices, in: ruleSet)
             }
     }

@@ -45,8 +45,7 @@ extension Command {
         let file = try invocation["events"].map { try EventFile(path: $0, reader: reader) }
         if let first = try file?.next() { given.append(first) }
 
-        let thisSecond = Instant(milliseconds: Instant.now.milliseconds / 1000 * 1000)
-        let start = try invocation.time("start", in: zone) ?? given.last?.at ?? thisSecond
+        let start = try invocation.time("start", in: zone) ?? given.last?.at ?? Instant.now.wholeSecond
         var run = DryRun(ruleSet, fallbackStart: start)
         run.start = start
         run.until =

@@ -30,7 +30,9 @@ extension Command {
                 }
             }
             Terminal.flush()
-            let isAtEnd = query.updateValue(page["next"].description, forKey: "after") == query["after"]
+            let next = page["next"].description
+            let isAtEnd = query["after"] == next
+            query["after"] = next
             // A busy home always has more.
             let latest = events.last.flatMap { Instant($0["at"].description) } ?? began
             let isPastNow = latest > began
