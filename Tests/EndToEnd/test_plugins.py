@@ -1,7 +1,9 @@
 """Plugins, as their authors and users meet them."""
 
 import json
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,18 @@ rules:
   - name: Act on a knock
     when: {event: knock, from: house}
     then: {send: act, to: box}
+"""
+
+# Every wait of a semaphore, which is by the wall clock, ends at once, as if the clock were set forward during it.
+SET_FORWARD = """
+    #include <errno.h>
+    #include <semaphore.h>
+
+    int sem_timedwait(sem_t *semaphore, const struct timespec *deadline) {
+        if (sem_trywait(semaphore) == 0) return 0;
+        errno = ETIMEDOUT;
+        return -1;
+    }
 """
 
 
@@ -124,3 +138,10 @@ def test_a_plugin_keeps_a_name_that_a_later_release_gave_to_a_driver_of_its_own(
     install(tmp_path / "home", "own", text.replace('"unruly"', '"homeassistant"'))
     write(tmp_path / "home/home.yaml", HOME.replace("unruly", "homeassistant"))
     latch("check", "home")
+
+
+@pytest.mark.plain_build
+def test_a_plugin_loads_while_the_clock_is_set_forward(home, latch, tmp_path):
+    shim = tmp_path / "forward.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, write(tmp_path / "forward.c", SET_FORWARD)], check=True)
+    latch("check", home, env={**os.environ, "LD_PRELOAD": str(shim)})

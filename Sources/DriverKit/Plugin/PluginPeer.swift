@@ -1,5 +1,3 @@
-import Dispatch
-
 /// Why a request of the plugin protocol has no result.
 package enum RequestFailure: Error, CustomStringConvertible {
     /// The other side answered with an error, or the request never left.
@@ -72,12 +70,12 @@ package final class PluginPeer: Sendable {
         -> Value
     {
         let outcome = Locked<Outcome?>(nil)
-        let done = DispatchSemaphore(value: 0)
+        let done = MonotonicSignal()
         let id = begin(type, body) { result in
             outcome.withLock { $0 = result }
-            done.signal()
+            done.raise()
         }
-        _ = done.wait(timeout: .now() + limit.seconds)
+        done.wait(atMost: limit)
         if let outcome = outcome.value { return try outcome.get() }
         throw abandon(id, type, after: limit)
     }
