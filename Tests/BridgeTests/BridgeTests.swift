@@ -173,5 +173,7 @@ private final class TankHome: HomeAccess {
             try bridge.faults(in: ["topic": "a/+", "devices": "it"]) == [
                 "topic: this topic may not have the wildcards + and #", "devices: a bridge cannot mirror itself",
             ])
+        let plain: Fields = ["broker": "mqtt://hub", "cert_file": "own.pem"]
+        #expect(try bridge.faults(in: plain).first?.hasPrefix("cert_file: a certificate needs TLS") == true)
     }
 }

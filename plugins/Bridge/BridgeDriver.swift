@@ -1,4 +1,5 @@
 import DriverKit
+import MQTTDevices
 import Networking
 
 /// Mirrors chosen devices onto an MQTT broker, for Home Assistant and for other Latch nodes, and takes commands there.
@@ -25,17 +26,13 @@ public final class BridgeDriver: DeviceDriver {
     public init(context: any DriverContext) { self.context = context }
 
     public static func describe(_ device: Device, faults: inout [SettingFault]) -> DeviceManifest {
-        if let fault = MQTTClient.Options.fault(inURL: device.settings["broker"].text) {
-            faults.append(SettingFault(["broker"], fault))
-        }
+        var declarations = Declarations()
+        declarations.checkBroker(in: device.settings)
         for key in ["topic", "discovery_prefix"] {
-            if let fault = device.settings[key].text.flatMap({ MQTTTopic.fault(in: $0, asFilter: false) }) {
-                faults.append(SettingFault([key], "this topic \(fault)"))
-            }
+            declarations.checkTopics(device.settings[key], asFilters: false, at: [key])
         }
-        if device.mirrored.contains(device.name) {
-            faults.append(SettingFault(["devices"], "a bridge cannot mirror itself"))
-        }
+        if device.mirrored.contains(device.name) { declarations.fault(["devices"], "a bridge cannot mirror itself") }
+        faults += declarations.faults
         return manifest.device
     }
 
@@ -52,7 +49,8 @@ public final class BridgeDriver: DeviceDriver {
         guard let bridge = context.devices.first else { return }
         guard bridge.settings.has("broker") else {
             context.reportUnreachable(bridge.name, reason: "no 'broker' is set")
-            return await untilCancelled()
+            await untilCancelled()
+            return
         }
         let topics = Topics(bridge)
         var options = try MQTTClient.Options { bridge.settings[$0].text }
