@@ -26,6 +26,13 @@ extension String {
         }
     }
 
+    /// Nil if the result would have more than `limit` bytes, which is known before it is made.
+    package func replacing(_ mark: String, with value: String, limit: Int) -> String? {
+        let pieces = pieces(around: mark)
+        let size = utf8.count + (pieces.count - 1) * (value.utf8.count - mark.utf8.count)
+        return size <= limit ? pieces.joined(separator: value) : nil
+    }
+
     /// Whether the bytes of `part` stand in this text.
     package func includes(_ part: String) -> Bool {
         part.isEmpty || withBytes(and: part) { bytes, part in bytes.offset(of: part) != nil }

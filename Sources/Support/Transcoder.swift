@@ -53,11 +53,3 @@ package final class Transcoder {
         !name.isEmpty && name.utf8.allSatisfy { $0.isASCIIAlphanumeric || "-_.:".utf8.contains($0) }
     }
 }
-
-extension String {
-    /// Bytes in a declared charset, as a `Content-Type` names one. Nil if it is unknown or the bytes do not fit it.
-    package init?(_ bytes: [UInt8], charset: String) {
-        guard let utf8 = Transcoder(from: charset)?.convert(bytes) else { return nil }
-        self.init(decoding: utf8, as: UTF8.self)
-    }
-}

@@ -98,6 +98,14 @@ extension DriverHarness {
         }
     }
 
+    @Test func pagingPassesOverWhatHasBeenDroppedWithoutReadingIt() async throws {
+        let storage = MemoryStorage()
+        try storage.set(["id": 900_000_000_000], for: "history/it/900000000000")
+        let harness = try DriverHarness(chat, devices: [Device(name: "it", settings: ["history": 5])], storage: storage)
+        let page = try await harness.route("history", query: ["after": "0", "limit": "1"]).json
+        #expect(page["messages"] == [["id": 900_000_000_000]] && page["more"] == false)
+    }
+
     @Test func emptyAndOverlongTextIsRefused() async throws {
         let harness = try await DriverHarness.online(chat, [:])
         try await harness.say(String(repeating: "x", count: 16 << 10))

@@ -2,6 +2,12 @@ import DriverKit
 import Testing
 
 @Suite struct ValueTests {
+    @Test func aLargeMapIsAcceptedInItsOrder() throws {
+        let numbers = Fields(distinct: (0..<50_000).map { (index: Int) in ("key\(index)", Value(index)) })
+        let texts = try #require(try ValueType.map(.text).accept(.map(numbers)).map)
+        #expect(texts.names == numbers.names && texts["key49999"] == "49999")
+    }
+
     @Test(
         arguments: [
             ("250ms", "250ms"), ("90s", "1m30s"), ("1.5h", "1h30m"), ("5 min", "5m"), ("2 Days", "2d"), ("5", nil),

@@ -95,6 +95,24 @@ extension FoundDevice {
     }
 }
 
+@Suite struct SwellingAnnouncementTests {
+    private let long = Value.text(String(repeating: "x", count: 500_000))
+
+    @Test func aTasmotaTopicThatWouldFillTheMemoryIsLeftOut() throws {
+        let full = Value.text(String(repeating: "%topic%", count: 50_000))
+        let findings = try find(["tasmota/discovery/A1/config": ["t": long, "ft": full, "tp": ["a", "b", "c"]]])
+        #expect(findings.omissions.map(\.reason) == ["its topic is over the limit of 4096 bytes"])
+    }
+
+    @Test func aCommandThatWouldFillTheMemoryIsLeftOut() throws {
+        let template = Value.text(String(repeating: "{{value}}", count: 20_000))
+        let button: Value = ["command_topic": "a", "command_template": template, "payload_press": long]
+        let findings = try find(["homeassistant/button/a/config": button])
+        #expect(findings.devices.isEmpty)
+        #expect(findings.omissions.first?.reason.hasPrefix("its command_template has no counterpart") == true)
+    }
+}
+
 @Suite struct TasmotaDiscoveryTests {
     private func board(_ keys: Fields, sensors: Value = [:]) throws -> [FoundDevice] {
         let usual: Fields = ["dn": "Tasmota", "t": "shed", "ft": "%prefix%/%topic%/", "tp": ["cmnd", "stat", "tele"]]

@@ -41,6 +41,11 @@ import Testing
         }
     }
 
+    @Test func aTopicOfVeryManyLevelsIsRouted() {
+        let router = MQTTRouter(filters: [["a/#"], ["a/+"], ["ab/#"], ["#"]])
+        #expect(router.listeners(to: "a" + String(repeating: "/", count: 65_000)) == [0, 3])
+    }
+
     @Test func aFilterWithinAWiderOneIsNotSubscribedTo() {
         #expect(MQTTRouter(filters: [["a/b"], ["a/+", "c"], ["a/#"]]).subscriptions == ["a/#", "c"])
     }

@@ -34,10 +34,15 @@ import Testing
     }
 
     @Test func aDeclaredCharsetIsRead() {
-        #expect(String([0x32, 0xB0, 0x80], charset: "windows-1252") == "2°€")
-        #expect(String([UInt8](repeating: 0xE9, count: 50_000), charset: "ISO-8859-1")?.count == 50_000)
-        #expect(String([0xE9], charset: "utf-8") == nil)
-        for name in ["", "nonsense", "utf-8//IGNORE"] { #expect(String([0x41], charset: name) == nil) }
+        #expect(Transcoder(from: "windows-1252")?.convert([0x32, 0xB0, 0x80]) == Array("2°€".utf8))
+        #expect(Transcoder(from: "ISO-8859-1")?.convert([UInt8](repeating: 0xE9, count: 50_000))?.count == 100_000)
+        #expect(Transcoder(from: "utf-8")?.convert([0xE9]) == nil)
+        for name in ["", "nonsense", "utf-8//IGNORE"] { #expect(Transcoder(from: name) == nil) }
+    }
+
+    @Test func aReplacementKeepsToItsLimit() {
+        #expect("%/%".replacing("%", with: "éé", limit: 9) == "éé/éé")
+        #expect("%/%".replacing("%", with: "éé", limit: 8) == nil)
     }
 
     @Test(arguments: [[0x61, 0, 0x3A, 0], [0, 0x61, 0, 0x3A], [0xFE, 0xFF, 0, 0x61, 0, 0x3A]] as [[UInt8]])

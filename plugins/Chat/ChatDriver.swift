@@ -102,7 +102,7 @@ public final class ChatDriver: DeviceDriver {
         let limit = page["limit"].integer ?? 1
         let found =
             if let after = page["after"].integer {
-                try history.page(after: after, limit: limit, in: device.name)
+                try history.page(after: after, limit: limit, in: device)
             } else {
                 try history.page(before: page["before"].integer, limit: limit, in: device.name)
             }

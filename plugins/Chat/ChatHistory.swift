@@ -36,14 +36,13 @@ final class ChatHistory: Sendable {
     /// Adds an entry or, if it has an id, replaces it. A full disk costs the history, never the message.
     func store(_ entry: inout Entry, in device: Device) {
         let name = device.name
-        let capacity = device.settings["history"].integer ?? 0
         do {
             try lastIDs.withLock { lastIDs in
                 let last = try lastIDs[name] ?? newest(1, before: nil, in: name).first?["id"].integer ?? 0
                 if entry.id == 0 { entry.id = last + 1 }
                 lastIDs[name] = max(last, entry.id)
                 try context.storage.set(entry.json, for: key(entry.id, in: name))
-                let oldest = max(last, entry.id) - capacity + 1
+                let oldest = max(last, entry.id) - device.historyLength + 1
                 if oldest > 1 { try context.storage.remove(prefix: prefix(name), before: key(oldest, in: name)) }
             }
         } catch {
@@ -58,10 +57,12 @@ final class ChatHistory: Sendable {
     }
 
     /// The first `limit` entries after an id, oldest first.
-    func page(after id: Int, limit: Int, in name: String) throws -> (entries: [Value], more: Bool) {
+    func page(after id: Int, limit: Int, in device: Device) throws -> (entries: [Value], more: Bool) {
+        let name = device.name
         let last = try newest(1, before: nil, in: name).first?["id"].integer ?? 0
-        // Storage reads backwards only, so step forward over what has been dropped since.
-        for start in stride(from: id, to: last, by: limit) {
+        let droppedPages = max(0, last - device.historyLength - id) / limit
+        // Storage reads backwards only, so step forward over the ids that it does not have.
+        for start in stride(from: id + droppedPages * limit, to: last, by: limit) {
             let entries = try newest(limit, before: start + limit + 1, in: name).filter { $0["id"].integer ?? 0 > id }
             if !entries.isEmpty { return (entries.reversed(), start + limit < last) }
         }
@@ -76,4 +77,8 @@ final class ChatHistory: Sendable {
     private func prefix(_ name: String) -> String { "history/\(name)/" }
 
     private func key(_ id: Int, in name: String) -> String { prefix(name) + id.padded(to: 12) }
+}
+
+extension Device {
+    fileprivate var historyLength: Int { settings["history"].integer ?? 0 }
 }

@@ -101,9 +101,10 @@ extension ValueType {
         case (.duration, .text(let text)), (.time, .text(let text)), (.instant, .text(let text)): return try read(text)
         case (.list(let element), _):
             return .list(try (value.list ?? [value]).map { item throws(TypeMismatch) in try element.accept(item) })
-        case (.map(let element), .map(var fields)):
-            for (name, item) in fields { fields[name] = try element.accept(item) }
-            return .map(fields)
+        case (.map(let element), .map(let fields)):
+            var accepted: [Fields.Element] = []
+            for (name, item) in fields { accepted.append((name, try element.accept(item))) }
+            return .map(Fields(distinct: accepted))
         case (.record(let members), .map(let fields)): return .map(try members.accept(fields))
         default: throw mismatch(value)
         }
@@ -125,12 +126,12 @@ extension ValueType {
         return TypeMismatch("must be \(self), not \(value.text == nil ? shown : "'\(shown)'")")
     }
 
-    /// Decimal only: `Double.init` alone would also take `nan`, `inf` and hexadecimal.
     private static func isWhole(_ value: Value, within range: ClosedRange<Int>?) -> Bool {
         guard let integer = value.integer else { return false }
         return range?.contains(integer) ?? true
     }
 
+    /// Decimal only: `Double.init` alone would also take `nan`, `inf` and hexadecimal.
     private static func number(in text: String) -> Value? {
         guard text.utf8.allSatisfy({ $0.isASCIIDigit || "+-.eE".utf8.contains($0) }), let number = Double(text),
             number.isFinite

@@ -3,6 +3,8 @@ public struct MQTTRouter: Sendable {
     private var exact: [String: [Int]] = [:]
     /// By what precedes the first wildcard, and then by filter.
     private var wildcards: [String: [String: [Int]]] = [:]
+    /// The most bytes before any filter's first wildcard. No more of a topic needs to be looked up.
+    private var longestStem = 0
 
     /// Each listener is known by its place in `filters`.
     public init(filters: some Sequence<[String]>) {
@@ -10,6 +12,7 @@ public struct MQTTRouter: Sendable {
             for filter in own.count > 1 ? Array(Set(own)) : own {
                 if let wildcard = filter.utf8.firstIndex(where: MQTTTopic.isWildcard) {
                     let stem = String(decoding: filter.utf8[..<wildcard], as: UTF8.self)
+                    longestStem = max(longestStem, stem.utf8.count)
                     wildcards[stem, default: [:]][filter, default: []].append(listener)
                 } else {
                     exact[filter, default: []].append(listener)
@@ -38,7 +41,7 @@ public struct MQTTRouter: Sendable {
     private func wildcards(covering topic: String) -> [(key: String, value: [Int])] {
         guard !wildcards.isEmpty else { return [] }
         // `a/#` also matches `a`, hence the last slash.
-        let path = Array(topic.utf8) + [UInt8(ascii: "/")]
+        let path = Array(topic.utf8.prefix(longestStem)) + [UInt8(ascii: "/")]
         return (0...path.count).filter { $0 == 0 || path[$0 - 1] == UInt8(ascii: "/") }.flatMap { end in
             wildcards[String(decoding: path[..<end], as: UTF8.self), default: [:]].lazy.filter {
                 MQTTTopic.filter($0.key, covers: topic)

@@ -1,9 +1,11 @@
 /// The rules for topics, and for filters: topics with `+` for one level or a final `#` for any number.
 public enum MQTTTopic {
+    package static let byteLimit = 4096
+
     /// Why this cannot be published to or, as a filter, subscribed to. It reads after the topic's name.
     public static func fault(in topic: String, asFilter: Bool) -> String? {
         if topic.isEmpty { return "is empty" }
-        if topic.utf8.count > 4096 { return "is over the limit of 4096 bytes" }
+        if topic.utf8.count > byteLimit { return "is over the limit of \(byteLimit) bytes" }
         var hasWildcard = false
         var slashes = 0
         for scalar in topic.unicodeScalars {

@@ -120,7 +120,8 @@ struct Entity {
             text = text.replacing(spelling, with: mark)
         }
         guard !text.includes("{{"), !text.includes("{%") else { return nil }
-        guard text.hasPrefix("{") || text.hasPrefix("[") else { return .text(text.replacing(mark, with: value)) }
+        guard let filled = text.replacing(mark, with: value, limit: MQTTClient.payloadLimit) else { return nil }
+        guard text.hasPrefix("{") || text.hasPrefix("[") else { return .text(filled) }
         let quoted = Value.text(value).json
         let bare = (try? Value(json: value)) == nil ? quoted : value
         return try? Value(json: text.replacing("\"\(mark)\"", with: quoted).replacing(mark, with: bare))

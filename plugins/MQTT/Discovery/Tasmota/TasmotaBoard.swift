@@ -1,4 +1,5 @@
 import DriverKit
+import Networking
 
 /// One Tasmota device. It becomes a device of Latch for each output and button, and the first also has the sensors.
 struct TasmotaBoard {
@@ -50,14 +51,21 @@ struct TasmotaBoard {
         guard let topic = config["t"].filledText, let full = config["ft"].filledText, prefixes.count == 3 else {
             throw Omission(announcement.topic, reason: "it lacks 't', 'ft' or the three prefixes in 'tp'")
         }
-        let filled = full.replacing("%topic%", with: topic).replacing("%id%", with: mac.suffix(6))
-            .replacing("%hostname%", with: config["hn"].text ?? "")
+        func fill(_ mark: String, in text: String, with value: String) throws(Omission) -> String {
+            guard let filled = text.replacing(mark, with: value, limit: MQTTTopic.byteLimit) else {
+                throw Omission(
+                    announcement.topic, reason: "its topic is over the limit of \(MQTTTopic.byteLimit) bytes")
+            }
+            return filled
+        }
+        var filled = try fill("%topic%", in: full, with: topic)
+        filled = try fill("%id%", in: filled, with: String(mac.suffix(6)))
+        filled = try fill("%hostname%", in: filled, with: config["hn"].text ?? "")
         pattern = filled.hasSuffix("/") ? String(filled.dropLast()) : filled
         for prefix in prefixes {
-            guard let fault = DeviceDraft.fault(inTopic: pattern.replacing(Self.prefixMark, with: prefix)) else {
-                continue
+            if let fault = DeviceDraft.fault(inTopic: try fill(Self.prefixMark, in: pattern, with: prefix)) {
+                throw Omission(announcement.topic, reason: fault)
             }
-            throw Omission(announcement.topic, reason: fault)
         }
     }
 
