@@ -80,8 +80,8 @@ final class Plugin: Sendable {
         switch try queryProcess.ask("predict", message.wire.merging(["device": device.wire, "state": .map(state)])) {
         case .failure(let refusal): return .failure(refusal)
         case .success(let result):
-            let (fields, answer): ([Field], Fields)
-            fields = describe(device).manifest.message(message.name)?.answer ?? []
+            let fields = describe(device).manifest.message(message.name)?.answer ?? []
+            let answer: Fields
             do { answer = try fields.typed(result["answer"]) } catch { throw PluginError("in its answer, \(error)") }
             return .success(Prediction(answer: answer, events: try events(in: result, from: device)))
         }

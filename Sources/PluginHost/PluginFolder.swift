@@ -30,9 +30,12 @@ public enum PluginFolder {
         let home = absolute(homeFolder)
         var drivers: [DriverDefinition] = []
         var faults: [String] = []
-        guard let names = fileNames(in: home + "/plugins") else {
-            let isAbsent = errno == ENOENT || errno == ENOTDIR
-            return ([], isAbsent ? [] : [PluginError("cannot read \(homeFolder)/plugins", code: errno).description])
+        let names: [String]
+        do {
+            names = try namesInFolder(home + "/plugins").filter { !isHiddenOrLeftOver($0) }
+        } catch {
+            let isAbsent = error.code == ENOENT || error.code == ENOTDIR
+            return ([], isAbsent ? [] : ["cannot read \(homeFolder)/plugins: \(error)"])
         }
         let executables = names.map { Executable(path: "\(home)/plugins/\($0)", home: home) }
         cache.withLock { $0 = $0.filter { $0.key.home != home || executables.contains($0.key) } }
@@ -79,15 +82,8 @@ public enum PluginFolder {
         }
     }
 
-    private static func fileNames(in folder: String) -> [String]? {
-        guard let listing = opendir(folder) else { return nil }
-        defer { closedir(listing) }
-        var names: [String] = []
-        while let entry = readdir(listing) {
-            let start = UnsafeRawPointer(entry) + (MemoryLayout<dirent>.offset(of: \.d_name) ?? 0)
-            names.append(String(cString: start.assumingMemoryBound(to: CChar.self)))
-        }
-        return names.filter { !$0.hasPrefix(".") && !leftovers.contains(where: $0.hasSuffix) }.sorted()
+    private static func isHiddenOrLeftOver(_ name: String) -> Bool {
+        name.hasPrefix(".") || leftovers.contains(where: name.hasSuffix)
     }
 
     private static func isScript(_ path: String) -> Bool {

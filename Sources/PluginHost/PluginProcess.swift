@@ -172,7 +172,8 @@ private struct Streams {
         guard descriptor == group.output else {
             let text = String(decoding: line.bytes, as: UTF8.self).trimmed.printable
             lastLog = text
-            return process.handle(.log(text), process)
+            process.handle(.log(text), process)
+            return
         }
         do {
             if let (type, body) = try process.peer.receive(line) {

@@ -1,17 +1,6 @@
 import DriverKit
 import Support
 
-/// Why a plugin cannot be used, or has stopped.
-struct PluginError: Error, CustomStringConvertible {
-    let faults: [String]
-
-    init(_ fault: String) { faults = [fault] }
-    init(faults: [String]) { self.faults = faults }
-    init(_ action: String, code: Int32) { self.init("\(action): \(SystemError(code: code))") }
-
-    var description: String { faults.joined(separator: "; ") }
-}
-
 /// A program and all that it starts, in a process group that cannot outlive this process.
 ///
 /// The group's leader is a shell that waits on a pipe from us. However we end, `kill -9` included, the pipe closes

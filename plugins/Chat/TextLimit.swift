@@ -6,6 +6,11 @@ struct TextLimit: Sendable {
     /// What a character counts for, once it has been escaped.
     var cost: @Sendable (Unicode.Scalar) -> Int = { UTF8.width($0) }
 
+    /// For a service that counts the bytes of the text as JSON has it, with its escapes.
+    static func inJSON(bytes: Int) -> TextLimit {
+        TextLimit(size: bytes) { "\"\\\n\t".unicodeScalars.contains($0) ? 2 : UTF8.width($0) }
+    }
+
     /// Removes the next piece from `rest`; nil when only white space is left. It ends at a space if there is one in
     /// its second half, and otherwise between characters.
     func cut(from rest: inout Substring) -> String? {

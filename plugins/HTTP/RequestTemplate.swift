@@ -63,59 +63,6 @@ struct RequestTemplate: Sendable {
     }
 }
 
-/// What a reply must have for its message to count as taken. Some bridges answer 200 with an error in the body.
-struct Acceptance: Sendable {
-    /// Each path with the value that must be there; nil for anything but `null` and `false`.
-    private let conditions: [(path: String, value: String?)]
-
-    init(_ declared: Value) {
-        if let path = declared.text {
-            conditions = [(path, nil)]
-        } else {
-            conditions = (declared.map ?? [:]).map { ($0.name, $0.value.description) }
-        }
-    }
-
-    /// It quotes nothing of the reply, which may hold a secret.
-    func check(_ reply: Value) throws(DeliveryError) {
-        for (path, wanted) in conditions {
-            let found = reply.member(at: Value.steps(ofPath: path)[...]) ?? .unknown
-            guard let wanted else {
-                if found.isKnown, found != false { continue }
-                throw .refused("the server answered, but without '\(path)'")
-            }
-            guard found.description == wanted else {
-                throw .refused("the server answered, but '\(path)' is not \(wanted)")
-            }
-        }
-    }
-}
-
-enum Escaping {
-    /// Escaping does not keep a server from resolving `..`.
-    static func inURL(_ value: String) throws(DeliveryError) -> String {
-        guard value != ".", value != ".." else { throw .refused("a value in a URL may not be . or ..") }
-        return value.percentEncoded
-    }
-
-    static func inHeader(_ value: String) -> String {
-        let space = UInt8(ascii: " ")
-        return String(decoding: value.utf8.map { $0 < space || $0 == 0x7F ? space : $0 }, as: UTF8.self)
-    }
-
-    /// For a body that is written as text, by the `Content-Type` that it was given.
-    static func inBody(_ value: String, ofType contentType: String) -> String {
-        let type = contentType.lowercased()
-        if type.contains("urlencoded") { return value.percentEncoded }
-        if type.contains("json") {
-            return String(decoding: Value.text(value).jsonBytes.dropFirst().dropLast(), as: UTF8.self)
-        }
-        guard type.contains("xml") || type.contains("html") else { return value }
-        return value.unicodeScalars.map { "&<>\"'".unicodeScalars.contains($0) ? "&#\($0.value);" : String($0) }
-            .joined()
-    }
-}
-
 extension HTTPClient.Request {
     /// Text goes out as it is, a map or a list as JSON. A `Content-Type` that was declared stays.
     mutating func setBody(_ value: Value, type: String = "text/plain; charset=utf-8") {

@@ -47,7 +47,7 @@ final class Requester: Sendable {
         var request = request
         guard let login else { return try await Self.send(request, by: deadline) }
         if !hasSeenDigest.value {
-            request.headers["authorization"] = Server.basicAuthorization(user: login.user, password: login.password)
+            request.headers["authorization"] = WebAddress.basicAuthorization(user: login.user, password: login.password)
             let response = try await Self.send(request, by: deadline)
             let challenge = response.headers["www-authenticate"] ?? ""
             guard response.status == 401, challenge.lowercased().contains("digest") else { return response }
@@ -73,7 +73,7 @@ final class Requester: Sendable {
     /// The device's own, if the request carries it, or else the one in the URL. A declared `Authorization` has none.
     private static func login(for request: HTTPClient.Request, at server: Server) -> (user: String, password: String)? {
         if let header = request.headers["authorization"] {
-            return header == server.login.map(Server.basicAuthorization) ? server.login : nil
+            return header == server.login.map(WebAddress.basicAuthorization) ? server.login : nil
         }
         guard let address = WebAddress(request.url), let user = address.user else { return nil }
         return (user, address.password ?? "")

@@ -23,7 +23,7 @@ struct Server: Sendable {
         caFile = settings["ca_file"].text
         var headers: [String: String] = [:]
         login = settings["user"].text.map { ($0, settings["password"].text ?? "") }
-        headers["authorization"] = login.map(Self.basicAuthorization)
+        headers["authorization"] = login.map(WebAddress.basicAuthorization)
         for (name, value) in settings["headers"].map ?? [:] { headers[name.lowercased()] = value.description }
         self.headers = headers
     }
@@ -35,10 +35,6 @@ struct Server: Sendable {
             method, isAbsolute ? target : url(of: target), timeout: timeout, caFile: caFile)
         if !hasURL || !isAbsolute || WebAddress(target)?.origin == origin { request.headers = headers }
         return request
-    }
-
-    static func basicAuthorization(user: String, password: String) -> String {
-        "Basic " + "\(user):\(password)".utf8.base64
     }
 
     static func isAbsolute(_ target: String) -> Bool { target.prefix { $0 != "/" && $0 != "?" }.last == ":" }

@@ -12,6 +12,12 @@ extension MQTTDevice {
     /// A switch is always acknowledged: at QoS 0 an `on: false` that a dying connection swallowed would count as sent.
     func qos(of message: Message) -> Int { message.arguments[SwitchSpec.argument].bool == nil ? qos : max(qos, 1) }
 
+    /// Whether any of its arguments is a publication of its own, which the rest of the message must wait for.
+    func hasSeparateArguments(in message: Message) -> Bool {
+        guard let template = schema.message(message.name) else { return false }
+        return template.separateArguments.contains { message.arguments.has($0.name) }
+    }
+
     /// - Parameters:
     ///   - given: As a rule or a person sent it.
     ///   - state: What is known of the device, on which `toggle` and `dim` depend.

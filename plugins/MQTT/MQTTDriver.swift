@@ -48,6 +48,7 @@ public final class MQTTDriver: DeviceDriver, CallingBackSession {
     package func startSending(_ message: Message, to device: Device, completion: @escaping Completion)
         -> Cancellation?
     {
+        guard !device.mqtt.hasSeparateArguments(in: message) else { return nil }
         do {
             let prepared = try prepare(message, for: device)
             return try link.startSending(prepared.command, to: device) { [self, state = prepared.expectedState] error in

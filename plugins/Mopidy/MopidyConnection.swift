@@ -37,7 +37,9 @@ final class MopidyConnection: Sendable {
         while let text = try await socket.receive() {
             let message: Value
             do {
-                message = try Self.parse(text)
+                // Mopidy writes the bytes of a file name that is not UTF-8 as half surrogate pairs, which the parser
+                // refuses.
+                message = try DeviceJSON.parse(text, itemLimit: Self.itemLimit)
             } catch {
                 unreadable(error.description)
                 // It may have been the reply to any of them, and none must wait for ever.
@@ -53,12 +55,6 @@ final class MopidyConnection: Sendable {
             }
         }
         throw NetworkError("Mopidy closed the connection")
-    }
-
-    /// Mopidy writes the bytes of a file name that is not UTF-8 as half surrogate pairs, which the parser refuses.
-    private static func parse(_ text: String) throws(JSONError) -> Value {
-        if let message = try? Value(json: text, itemLimit: itemLimit) { return message }
-        return try Value(json: DeviceJSON.mended(Array(text.utf8)), itemLimit: itemLimit)
     }
 
     private func failCalls(_ reason: String) {

@@ -34,7 +34,10 @@ struct Actions {
     func perform(_ path: [String]) async throws {
         let module = path.first ?? ""
         let action = path.dropFirst().joined(separator: "/")
-        if let script = Self.plainScripts["\(module)/\(action)"] { return try await run(script) }
+        if let script = Self.plainScripts["\(module)/\(action)"] {
+            try await run(script)
+            return
+        }
         switch (module, action) {
         case ("toggle", ""), ("switch", ""):
             try await run("toggle", ["user": .text(try user), "voice": .bool(query["voice"] != nil)])
@@ -102,8 +105,8 @@ struct Actions {
         let url = query["url"].flatMap { $0.isEmpty ? nil : prefix + $0 }
         let shuffle = query["noshuffle"] == nil
         if mapping.settings["scripts"]["start_music"].isKnown {
-            return try await run(
-                "start_music", ["user": .text(user), "url": .text(url ?? ""), "shuffle": .bool(shuffle)])
+            try await run("start_music", ["user": .text(user), "url": .text(url ?? ""), "shuffle": .bool(shuffle)])
+            return
         }
         guard let uri = url ?? mapping.defaultPlaylist(of: user) else {
             throw Refusal(500, "'\(user)' has no playlist")

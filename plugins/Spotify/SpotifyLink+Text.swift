@@ -41,7 +41,10 @@ extension SpotifyLink {
     /// Drops the labels of `<LINK|label>` and `[label](LINK)`, which may name something else than the link does.
     private static func withoutLabels(_ scalars: [Unicode.Scalar]) -> [Unicode.Scalar] {
         var kept: [Unicode.Scalar] = []
-        var (angle, bar, square): (Int?, Int?, Int?)
+        // Where in `kept` the `<`, `|` and `[` stand that are still open.
+        var angle: Int?
+        var bar: Int?
+        var square: Int?
         for (index, scalar) in scalars.enumerated() {
             var label: Int?
             switch scalar {

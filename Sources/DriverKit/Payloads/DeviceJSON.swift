@@ -25,7 +25,13 @@ package enum DeviceJSON {
         return false
     }
 
-    package static func mended(_ bytes: [UInt8]) -> [UInt8] {
+    /// Reads a server's message, and mends it only if the parser refuses it as it is.
+    package static func parse(_ text: String, itemLimit: Int) throws(JSONError) -> Value {
+        if let document = try? Value(json: text, itemLimit: itemLimit) { return document }
+        return try Value(json: mended(Array(text.utf8)), itemLimit: itemLimit)
+    }
+
+    static func mended(_ bytes: [UInt8]) -> [UInt8] {
         var rest = Array(DevicePayload.text(of: bytes).utf8)[...]
         var result: [UInt8] = []
         result.reserveCapacity(rest.count)

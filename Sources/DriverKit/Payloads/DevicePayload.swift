@@ -1,6 +1,6 @@
 /// What a device has sent. It is decoded and parsed at most once, however many fields, events and devices read it.
 package final class DevicePayload {
-    private static let byteOrderMark: [UInt8] = [0xEF, 0xBB, 0xBF]
+    private static let byteOrderMark = TextDecoder.Encoding.utf8.mark
 
     private let bytes: [UInt8]
 

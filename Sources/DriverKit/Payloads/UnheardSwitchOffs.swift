@@ -62,7 +62,8 @@ public final class UnheardSwitchOffs: Sendable {
                 if value == false { record.reportedOff.insert(name) }
                 if value == true { record.reportedOff.remove(name) }
             }
-            let wasAway = isBack || now - record.heard > Self.silence || state.outage.map { $0 >= record.heard } == true
+            let hadOutage = if let outage = state.outage { outage >= record.heard } else { false }
+            let wasAway = isBack || now - record.heard > Self.silence || hadOutage
             record.owed = record.owed.filter { name, owed in
                 guard !record.reportedOff.contains(name) else { return false }
                 let mayHaveCrossed = now - owed.sent <= Self.crossing

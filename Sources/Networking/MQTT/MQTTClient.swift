@@ -113,16 +113,14 @@ public final class MQTTClient: Sendable {
     package func publish(_ publication: Publication, completion: @escaping @Sendable (Failure?) -> Void)
         throws(Failure) -> @Sendable () -> Void
     {
-        guard let connection = current.withLock({ $0.connection }) else { throw .notConnected }
         let isAnswered = Locked(false)
-        let isTaken = connection.submit(.publish(publication)) { answer in
+        let connection = try submit(.publish(publication)) { answer in
             isAnswered.withLock { $0 = true }
             switch answer {
             case .success: completion(nil)
             case .failure(let failure): completion(failure)
             }
         }
-        guard isTaken else { throw Self.overloaded }
         return { if !isAnswered.value { connection.abort() } }
     }
 
@@ -161,12 +159,20 @@ public final class MQTTClient: Sendable {
     }
 
     private func ask(_ request: MosquittoHandle.Request) async throws(Failure) -> [Int32] {
-        guard let connection = current.withLock({ $0.connection }) else { throw .notConnected }
         guard !Task.isCancelled else { throw Failure(description: "cancelled") }
         let (answers, waiter) = AsyncStream<Result<[Int32], Failure>>.makeStream()
-        guard connection.submit(request, waiter: { waiter.yield($0) }) else { throw Self.overloaded }
+        let connection = try submit(request) { waiter.yield($0) }
         for await answer in answers { return try answer.get() }
         if case .publish = request { connection.abort() }
         throw Failure(description: "the broker did not acknowledge in time", mayHaveBeenSent: true)
+    }
+
+    /// Returns the connection that has taken the request. `waiter` is called once unless this throws.
+    private func submit(_ request: MosquittoHandle.Request, waiter: @escaping MQTTConnection.Waiter) throws(Failure)
+        -> MQTTConnection
+    {
+        guard let connection = current.withLock({ $0.connection }) else { throw .notConnected }
+        guard connection.submit(request, waiter: waiter) else { throw Self.overloaded }
+        return connection
     }
 }

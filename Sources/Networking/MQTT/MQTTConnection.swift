@@ -7,9 +7,10 @@ import Support
 /// more system calls for each message.
 final class MQTTConnection: Sendable {
     typealias Waiter = MosquittoHandle.Waiter
+    private typealias PendingRequest = (request: MosquittoHandle.Request, waiter: Waiter?)
 
     private struct PendingRequests {
-        var requests: [(request: MosquittoHandle.Request, waiter: Waiter?)] = []
+        var requests: [PendingRequest] = []
         var bytes = 0
         var isClosed = false
         /// Nothing more may be written.
@@ -142,19 +143,17 @@ final class MQTTConnection: Sendable {
         return true
     }
 
-    /// While the socket is full, requests stay in the pendingRequests, whose size is limited.
+    /// While the socket is full, requests stay in `pendingRequests`, whose size is limited.
     private func writeRequests() -> (socket: Int32?, isBlocked: Bool, wrote: Bool) {
         handle.withLock { handle in
             handle.write(corked: false)
-            let requests = pendingRequests.withLock { pendingRequests in
-                guard !pendingRequests.requests.isEmpty, !handle.wantsToWrite else {
-                    return pendingRequests.requests[..<0]
-                }
+            let requests = pendingRequests.withLock { pendingRequests -> [PendingRequest] in
+                guard !pendingRequests.requests.isEmpty, !handle.wantsToWrite else { return [] }
                 defer {
                     pendingRequests.requests = []
                     pendingRequests.bytes = 0
                 }
-                return pendingRequests.requests[...]
+                return pendingRequests.requests
             }
             for (request, waiter) in requests { _ = handle.queue(request, waiter: waiter) }
             handle.keepAlive()

@@ -12,7 +12,7 @@ public struct NetworkError: Error, Sendable, Equatable, CustomStringConvertible 
     }
 
     init(_ action: String, code: Int32) {
-        description = "\(action): \(String(cString: strerror(code)).lowercased())"
+        description = "\(action): \(SystemError(code: code))"
         self.code = code
     }
 

@@ -81,7 +81,11 @@ public struct WebAddress: Sendable, Hashable, CustomStringConvertible {
     public var target: String { (path.isEmpty ? "/" : path) + (query.map { "?" + $0 } ?? "") }
 
     /// The `Authorization` header for the user and the password, if there is a user.
-    public var basicAuthorization: String? { user.map { "Basic " + "\($0):\(password ?? "")".utf8.base64 } }
+    public var basicAuthorization: String? { user.map { Self.basicAuthorization(user: $0, password: password ?? "") } }
+
+    package static func basicAuthorization(user: String, password: String) -> String {
+        "Basic " + "\(user):\(password)".utf8.base64
+    }
 
     public var queryItems: [String: String] { Form.decode(query ?? "") }
 

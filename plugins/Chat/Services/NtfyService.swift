@@ -56,9 +56,7 @@ struct NtfyService: ChatService {
     }
 
     /// From 4,096 bytes on a message becomes an attachment, and its JSON may have twice that.
-    func limit(for device: Device) -> TextLimit {
-        TextLimit(size: 4000) { "\"\\\n\t".unicodeScalars.contains($0) ? 2 : UTF8.width($0) }
-    }
+    func limit(for device: Device) -> TextLimit { .inJSON(bytes: 4000) }
 
     func post(_ piece: Piece, to device: Device) async throws {
         let text = piece.text.trimmed
@@ -99,7 +97,7 @@ struct NtfyService: ChatService {
         let settings = link.settings
         if let token = settings["token"].text { return ["Authorization": "Bearer \(token)"] }
         guard let user = settings["user"].text else { return [:] }
-        return ["Authorization": "Basic " + "\(user):\(settings["password"].text ?? "")".utf8.base64]
+        return ["Authorization": WebAddress.basicAuthorization(user: user, password: settings["password"].text ?? "")]
     }
 
     private func listen() async throws {

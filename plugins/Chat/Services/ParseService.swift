@@ -48,9 +48,7 @@ struct ParseService: ChatService {
     }
 
     /// Apple takes 4 KB a push, the other keys and JSON's escapes included.
-    func limit(for device: Device) -> TextLimit {
-        TextLimit(size: 3000) { "\"\\\n\t".unicodeScalars.contains($0) ? 2 : UTF8.width($0) }
-    }
+    func limit(for device: Device) -> TextLimit { .inJSON(bytes: 3000) }
 
     func post(_ piece: Piece, to device: Device) async throws {
         let channels: Value = [.text(device.channel)]

@@ -13,14 +13,9 @@ enum ServerMessage: Sendable {
 
     /// A frame is one message or a list of them. Those of other types are left out.
     static func all(in frame: String) throws(JSONError) -> [ServerMessage] {
-        let document = try parse(frame)
+        // An attribute's name may hold a zero, which the parser refuses, and one entity must not spoil the others.
+        let document = try DeviceJSON.parse(frame, itemLimit: itemLimit)
         return (document.list ?? [document]).compactMap(ServerMessage.init)
-    }
-
-    /// An attribute's name may hold a zero, which the parser refuses, and one entity must not spoil the others.
-    private static func parse(_ frame: String) throws(JSONError) -> Value {
-        if let document = try? Value(json: frame, itemLimit: itemLimit) { return document }
-        return try Value(json: DeviceJSON.mended(Array(frame.utf8)), itemLimit: itemLimit)
     }
 
     private init?(_ message: Value) {
