@@ -100,7 +100,7 @@ def test_a_timeline_tells_each_caller_only_what_they_may_know(home):
     assert member.call("GET", "computed/glad/spans").status == 404
 
 
-def test_a_timeline_does_not_name_a_rule_that_saves_a_private_device(daemon):
+def test_a_timeline_does_not_name_a_rule_that_saves_or_restores_a_private_device(daemon):
     home = daemon("""\
         devices:
           lamp: {driver: virtual, state: {power: bool}}
@@ -110,6 +110,9 @@ def test_a_timeline_does_not_name_a_rule_that_saves_a_private_device(daemon):
           - name: Keep the diary
             when: {changed: hall.motion}
             then: [{save: diary, as: before}, {send: set, to: lamp, with: {power: true}}]
+          - name: Put the diary back
+            when: {changed: hall.motion}
+            then: [{restore: before}, {send: set, to: lamp, with: {power: false}}]
         """)
     admin = Client.root(home)
     member = Client.invited(home, "max")
@@ -118,5 +121,5 @@ def test_a_timeline_does_not_name_a_rule_that_saves_a_private_device(daemon):
         return [entry["by"] for entry in client.get("devices/lamp/timeline")["entries"]]
 
     admin.ok("POST", "devices/hall/events/report", {"motion": True})
-    home.wait_for(lambda: senders(admin) == ["Keep the diary"])
-    assert senders(member) == [None]
+    home.wait_for(lambda: set(senders(admin)) == {"Keep the diary", "Put the diary back"})
+    assert senders(member) == [None, None]

@@ -122,7 +122,8 @@ final class Session: Sendable {
         }
         let data = try ActionCall.data(in: message.arguments)
         try await connection.command(
-            "fire_event", ["event_type": message.arguments["event"], "event_data": .map(data)])
+            "fire_event",
+            ["event_type": message.arguments["event"], "event_data": Value.map(data).withDurationsAsSeconds])
         return Fields()
     }
 

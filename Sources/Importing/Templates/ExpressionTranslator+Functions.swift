@@ -9,6 +9,8 @@ extension ExpressionTranslator {
         "max", "as_timestamp", "today_at", "as_local",
     ]
 
+    private static let longestFoldedText = 1024
+
     func function(_ name: String, _ arguments: JinjaArguments) throws -> Code {
         func given(_ parameters: String...) throws -> [JinjaExpression?] {
             try arguments.matched(to: parameters, of: "\(name)()")
@@ -175,7 +177,9 @@ extension ExpressionTranslator {
             values.first?.constant != ""
         else { throw Unsupported.template(uses: ".\(name.prefix(40))()") }
         let texts = ([owner] + values).compactMap(\.constant?.text)
-        if texts.count == values.count + 1 {
+        // A replacement may multiply two lengths, so only short texts are worked out here.
+        let isShort = texts.allSatisfy { $0.utf8.count <= Self.longestFoldedText }
+        if texts.count == values.count + 1, isShort {
             return Code(method.apply(texts)).checking(owner.checks + values.flatMap(\.checks))
         }
         return .call(method.function, [owner] + values, gives: method.result, mayFail: owner.sort == .any)

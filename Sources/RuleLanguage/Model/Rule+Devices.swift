@@ -19,6 +19,10 @@ extension Rule {
     /// A message with a computed target may go to any device that takes it.
     package func maySend(toAnyOf devices: Set<String>, in ruleSet: RuleSet) -> Bool {
         (steps + cleanup).flattened.contains { step in
+            if case .restore(let scene, let isShared) = step {
+                let savers = isShared ? ruleSet.allSteps : steps + cleanup
+                return savers.flattened.contains { $0.saves(anyOf: devices, as: scene) }
+            }
             guard case .send(let send) = step else { return false }
             guard send.targets.constant == nil else { return send.devices.contains(where: devices.contains) }
             return ruleSet.devices.contains { devices.contains($0.name) && $0.manifest.message(send.message) != nil }
@@ -26,7 +30,17 @@ extension Rule {
     }
 }
 
+extension Step {
+    fileprivate func saves(anyOf devices: Set<String>, as scene: String) -> Bool {
+        guard case .save(let saved, let name) = self else { return false }
+        return name == scene && saved.contains(where: devices.contains)
+    }
+}
+
 extension RuleSet {
+    /// Those of its rules and scripts, without the nested ones.
+    var allSteps: [Step] { rules.flatMap { $0.steps + $0.cleanup } + scripts.flatMap(\.steps) }
+
     /// The rules with this name or key. Without any, those whose names have it in them, in any case.
     package func rules(matching text: String) -> [Rule] {
         let exact = rules.filter { $0.isCalled(text) }

@@ -14,11 +14,9 @@ extension RuleSet {
 extension RuleSet {
     /// The scenes that some step restores without having saved them itself.
     public var sharedScenes: Set<String> {
-        func names(in step: Step) -> [String] {
-            if case .restore(let name, isShared: true) = step { [name] } else { step.children.flatMap(names) }
-        }
-        let inRules = rules.flatMap { $0.steps.flatMap(names) + $0.cleanup.flatMap(names) }
-        return Set(inRules + scripts.flatMap { $0.steps.flatMap(names) })
+        var names: Set<String> = []
+        for case .restore(let name, isShared: true) in allSteps.flattened { names.insert(name) }
+        return names
     }
 }
 

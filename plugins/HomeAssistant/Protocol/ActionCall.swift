@@ -43,7 +43,7 @@ extension ActionCall {
 
 extension Value {
     /// Home Assistant cannot read `1h30m`.
-    fileprivate var withDurationsAsSeconds: Value {
+    var withDurationsAsSeconds: Value {
         switch self {
         case .duration(let length): .number(length / .seconds(1))
         case .list(let items): .list(items.map(\.withDurationsAsSeconds))
