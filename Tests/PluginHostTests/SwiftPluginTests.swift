@@ -71,9 +71,11 @@ private struct LampHome: HomeAccess {
         try await waitUntil("the message") { harness.context.logged.value.contains("waiting") }
         waiting.cancel()
         try await waitUntil("the cancellation") { harness.context.logged.value.contains("cancelled") }
+        try await waitUntil("the print") {
+            harness.context.logged.value.contains("a stray print must not reach the protocol")
+        }
         await harness.stop()
         #expect(harness.context.unreadable.value == [])
-        #expect(harness.context.logged.value.contains("a stray print must not reach the protocol"))
     }
 
     @Test func aSetupErrorStaysOne() async throws {

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <sys/inotify.h>
 #include <sys/timerfd.h>
 #include <sys/eventfd.h>
@@ -9,6 +10,9 @@
 
 // prctl is variadic, which Swift cannot call.
 static inline void name_this_thread(const char *name) { prctl(PR_SET_NAME, name); }
+
+// Swift may not touch `stdout`, a global variable.
+static inline void print_line_by_line(void) { setvbuf(stdout, NULL, _IOLBF, 0); }
 
 // Locks that belong to an open file (F_OFD_*, which glibc hides): unlike flock's, they can be asked about
 // without being taken.

@@ -13,6 +13,8 @@ extension DeviceDriver {
         let output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO)
         dup2(STDERR_FILENO, STDOUT_FILENO)
+        // Or what is printed would reach the log only when the plugin ends, and not at all if it is killed.
+        print_line_by_line()
         signal(SIGPIPE, SIG_IGN)
         await PluginServer(DriverDefinition(Self.self), output: output).answerRequests(input)
     }
