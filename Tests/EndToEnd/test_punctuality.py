@@ -66,6 +66,8 @@ def locked_database(home):
         yield
 
 
+# Under a sanitizer two events of the backlog may take longer than the valve's whole max_on.
+@pytest.mark.plain_build
 def test_guards_act_ahead_of_a_backlog(daemon, broker, peer):
     home = start(daemon, broker, peer)
     switch_on(home, peer, "pump")
