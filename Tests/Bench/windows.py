@@ -67,7 +67,7 @@ def test_a_thousand_windows_in_the_daemon(daemon, server, tmp_path):
 
 
 def dry_run(home, folder, count, gap, devices):
-    """The CPU seconds and the peak KiB of a dry run of readings that come `gap` seconds apart."""
+    """The CPU seconds and the peak KiB of data of a dry run of readings that come `gap` seconds apart."""
     with (folder / "events").open("w") as file:
         for number in range(count):
             seconds, fraction = divmod(number * gap, 1)
@@ -80,10 +80,10 @@ def dry_run(home, folder, count, gap, devices):
     run = subprocess.Popen(
         [PROGRAM, "dry-run", home, "--events", folder / "events", "--json"], stdout=subprocess.DEVNULL
     )
-    # The system's own figure at the exit would include the memory of this process, from before the exec.
+    # Without the program's own pages, of which the system maps a megabyte more or less from run to run.
     peak = 0
-    while resident := figure(run.pid, "status", "VmHWM"):
-        peak = resident
+    while resident := figure(run.pid, "status", "RssAnon"):
+        peak = max(peak, resident)
         time.sleep(0.01)
     usage = usage_at_exit(run)
     return usage.ru_utime + usage.ru_stime, peak
