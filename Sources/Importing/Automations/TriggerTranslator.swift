@@ -161,7 +161,13 @@ struct TriggerTranslator {
                 throw Unsupported("a trigger's 'event_data' has a map, a null or more than a variable")
             }
             allowed[key] = wanted.constant.map { [$0] }
-            tests.append(Code(Code("event.data", .map).access(key), .any).compared("==", wanted))
+            let whole = Code("event.data", .map)
+            if wanted.isOptional {
+                // A variable that is `None` matches a member that is.
+                tests.append(try whole.member(key).equals(wanted).unchecked)
+            } else {
+                tests.append(Code(whole.access(key), .any).compared("==", wanted))
+            }
         }
         return try item.required("event_type", of: "a trigger").items.map { type in
             guard let name = try type.constant(in: "a trigger's 'event_type'").text, name != "*",

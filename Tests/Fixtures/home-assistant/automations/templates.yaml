@@ -74,6 +74,14 @@
         choice: "{{ choice }}"
         listed: "<{{ [choice, 1][0] }}> <{{ [choice, 1][2] }}> <{{ [1, choice][-1] }}>"
         shown: "It is {{ choice }}: {{ states('input_select.mood') in ['None', 'True'] }} {{ choice == 'None' }}."
+- alias: Waiting for what may be None
+  triggers: {trigger: event, event_type: offer}
+  actions:
+    - variables: {wanted: "{{ 7 if trigger.event.data.choice == 7 else none }}"}
+    - wait_for_trigger: {trigger: event, event_type: offer, event_data: {choice: "{{ wanted }}"}}
+      timeout: 30000
+      continue_on_timeout: false
+    - {action: test.matched, data: {wanted: "{{ wanted }}"}}
 - alias: Blocks and white space
   triggers: *asked
   actions:
