@@ -28,7 +28,7 @@ struct WindowState: Sendable {
     enum Growth { case none, recentSlices, allSlices }
 
     private static let slicesPerSpan: Int64 = 60
-    /// Storing all slices is costly, so so many gather before they join the older ones and those that have left go.
+    /// Storing all slices is costly. So this many gather first, and only then are those dropped that have left the span.
     private static let mostRecentSlices = 6
     /// One more is cut by the span's start.
     private static let mostSlices = Int(slicesPerSpan) + 1 + mostRecentSlices
