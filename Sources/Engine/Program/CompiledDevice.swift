@@ -15,12 +15,8 @@ final class CompiledDevice: Sendable {
         self.definition = definition
         self.former = former
         switches = definition.manifest.switches.map { spec in
-            let limits = definition.guards.first { $0.message == spec.name }
             let isMeasured = measured.contains(StateReference(device: definition.name, field: spec.name))
-            return CompiledSwitch(
-                spec: spec, limits: limits,
-                acknowledgement: definition.isSimulated ? .device : spec.message.acknowledgement,
-                offExpires: definition.options.offExpires, keepsExactUsage: isMeasured || limits?.maxPerDay != nil)
+            return CompiledSwitch(spec, of: definition, isMeasured: isMeasured)
         }
     }
 
@@ -52,7 +48,7 @@ final class CompiledDevice: Sendable {
     }
 }
 
-struct CompiledSwitch: Sendable {
+final class CompiledSwitch: Sendable {
     /// The most channels that are all switched off when it is not known which one is on.
     private static let sweepLimit = 64
 
@@ -62,6 +58,14 @@ struct CompiledSwitch: Sendable {
     let offExpires: Duration?
     /// Whether a guard or a rule depends on its time on in the last day.
     let keepsExactUsage: Bool
+
+    fileprivate init(_ spec: SwitchSpec, of device: DeviceDefinition, isMeasured: Bool) {
+        self.spec = spec
+        limits = device.guards.first { $0.message == spec.name }
+        acknowledgement = device.isSimulated ? .device : spec.message.acknowledgement
+        offExpires = device.options.offExpires
+        keepsExactUsage = isMeasured || limits?.maxPerDay != nil
+    }
 
     var hasChannels: Bool { !spec.channelArguments.isEmpty }
 

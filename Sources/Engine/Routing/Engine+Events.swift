@@ -118,7 +118,8 @@ extension Engine {
             if let fixed = program.listeners(to: topic) { audience = audience.isEmpty ? fixed : audience + fixed }
             if let runs = state.runs.listeners(to: topic) { audience += runs.map(Listener.run) }
         }
-        return audience.count > 1 ? Set(audience).sorted() : audience
+        let isInOrder = zip(audience, audience.dropFirst()).allSatisfy { $0 < $1 }
+        return isInOrder ? audience : Set(audience).sorted()
     }
 
     private func add(_ event: Event, from device: DeviceID, to changes: inout Changes) {

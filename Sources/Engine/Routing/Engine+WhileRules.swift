@@ -7,8 +7,7 @@ extension Engine {
     mutating func updateWhileRule(_ rule: RuleID, _ clause: WhileClause, chain: CausalChain) {
         guard state.rules.isEnabled(rule) else { return }
         let wasIdle = state.whileRules[rule] == .idle
-        let conditions = clause.conditions(in: world.scope())
-        let lengths = clause.lengths(in: world.scope())
+        let (conditions, lengths) = clause.standing(in: world.scope())
         for action in state.whileRules.updateActive(rule, clause, conditions, lengths, at: steadyNow) {
             perform(action, of: rule, clause, conditions, chain: chain)
         }
@@ -22,9 +21,7 @@ extension Engine {
     }
 
     mutating func setWhileTimer(of rule: RuleID, _ clause: WhileClause, _ lengths: WhileMachines.Lengths) {
-        var nextChange = earlier(
-            world.scope().nextChange(of: clause.condition), world.scope().nextChange(of: clause.until))
-        for length in clause.computedLengths { nextChange = earlier(nextChange, world.scope().nextChange(of: length)) }
+        let nextChange = clause.nextChange(in: world.scope())
         let nextDeadline = state.whileRules.deadlines(of: rule, lengths).filter { $0 > steadyNow }.min()
         setTimer(of: rule, to: earlier(nextChange, nextDeadline))
     }
@@ -111,7 +108,16 @@ extension WhileClause {
             againAfter: againAfter?.interval(in: scope))
     }
 
-    fileprivate func conditions(in scope: EvaluationScope) -> WhileMachines.Conditions {
+    fileprivate func standing(in scope: EvaluationScope) -> (WhileMachines.Conditions, WhileMachines.Lengths) {
+        (conditions(in: scope), lengths(in: scope))
+    }
+
+    fileprivate func nextChange(in scope: EvaluationScope) -> SteadyTime? {
+        let ofConditions = earlier(scope.nextChange(of: condition), scope.nextChange(of: until))
+        return computedLengths.reduce(ofConditions) { earlier($0, scope.nextChange(of: $1)) }
+    }
+
+    private func conditions(in scope: EvaluationScope) -> WhileMachines.Conditions {
         let start = condition.evaluate(in: scope).bool
         guard let until else { return WhileMachines.Conditions(start: start, end: start.map(!)) }
         return WhileMachines.Conditions(start: start, end: until.evaluate(in: scope).bool)

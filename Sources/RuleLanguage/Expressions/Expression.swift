@@ -5,10 +5,13 @@ public struct Expression: Sendable {
     /// As it was written.
     public let source: String
     package let term: Term
+    /// Whether time alone can never change it. A computed value that it reads might move with the clock.
+    private let isSteady: Bool
 
     package init(_ term: Term, source: String) {
         self.term = term
         self.source = source
+        isSteady = !term.readsTime && !term.readsComputed
     }
 
     public init(constant: Value) { self.init(.constant(constant), source: constant.description) }
@@ -48,6 +51,7 @@ public struct Expression: Sendable {
     /// The earliest instant after `scope.now` at which the value may change by time alone; nil if it cannot.
     /// Ask again after that instant, and whenever something in `reads` is reported.
     public func nextChange(in scope: some Scope) -> Instant? {
+        guard !isSteady else { return nil }
         var evaluation = Evaluation()
         return evaluation.nextChange(of: term, in: scope)
     }

@@ -108,4 +108,9 @@ extension Term {
         default: children.contains(where: \.readsTime)
         }
     }
+
+    var readsComputed: Bool {
+        if case .state(let reference) = self { return reference.isComputed }
+        return children.contains(where: \.readsComputed)
+    }
 }

@@ -58,6 +58,8 @@ public final class Promise: Sendable {
     public let position: SourcePosition
     public let terms: Terms
     public let watchers: [Watcher]
+    /// What its monitor evaluates.
+    public let conditions: [Expression]
     /// The switches that its conditions ask about.
     public let switches: [StateReference]
 
@@ -68,7 +70,8 @@ public final class Promise: Sendable {
         self.form = form
         self.terms = terms
         self.position = position
-        switches = Self.conditions(of: form, terms).flatMap(\.switchesRead).distinct
+        conditions = (form.subjects.map(\.condition) + [terms.filter, terms.unless]).compactMap(\.self)
+        switches = conditions.flatMap(\.switchesRead).distinct
         watchers = Role.allCases.compactMap { role in
             let triggers = form.subject(role)?.happening?.triggers.filter { $0.schedule == nil } ?? []
             guard !triggers.isEmpty else { return nil }
@@ -91,9 +94,6 @@ public final class Promise: Sendable {
     public var messages: [RuleTest.Expectation] { subjects.flatMap { $0.happening?.messages ?? [] } }
     /// Its constant `at` and `cron`, which go on while Latch is down.
     public var schedules: [Schedule] { triggers.compactMap(\.schedule) }
-
-    /// What its monitor evaluates.
-    public var conditions: [Expression] { Self.conditions(of: form, terms) }
 
     public var expressions: [Expression] {
         conditions + triggers.flatMap(\.expressions) + [assumption].compactMap(\.self)
@@ -125,10 +125,6 @@ public final class Promise: Sendable {
         var terms = terms
         terms.faults = faults
         return Promise(name: name, key: key, title: title, form: form, terms: terms, position: position)
-    }
-
-    private static func conditions(of form: Form, _ terms: Terms) -> [Expression] {
-        (form.subjects.map(\.condition) + [terms.filter, terms.unless]).compactMap(\.self)
     }
 }
 

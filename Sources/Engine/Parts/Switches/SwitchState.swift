@@ -245,17 +245,17 @@ struct SwitchState: Sendable, Equatable {
 
     private subscript(message: PendingMessage, compiled: CompiledSwitch) -> ChannelState {
         mutating get { self[message.switching?.channel ?? Fields(), compiled] }
-        set { self[newValue.channel, compiled] = newValue }
+        _modify { yield &self[message.switching?.channel ?? Fields(), compiled] }
     }
 
     /// Makes the entry if there is none.
     private subscript(channel: Fields, compiled: CompiledSwitch) -> ChannelState {
         mutating get { channels[index(of: channel, compiled)] }
-        set { channels[index(of: channel, compiled)] = newValue }
+        _modify { yield &channels[index(of: channel, compiled)] }
     }
 
     private mutating func index(of channel: Fields, _ compiled: CompiledSwitch) -> Int {
-        if let index = channels.firstIndex(where: { $0.channel == channel }) { return index }
+        if let index = channels.indices.first(where: { channels[$0].channel == channel }) { return index }
         if channels.count >= Self.channelLimit {
             let idle = channels.firstIndex { !$0.isUnfinished }
             let unwatched = channels.firstIndex {
