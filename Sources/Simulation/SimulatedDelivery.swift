@@ -48,9 +48,10 @@ package struct SimulatedDelivery {
 
     /// For one step of a search, which keeps what is held from one step to the next and chooses every fate.
     package init(
-        held: [String: Envelope], fates: [String: [Fate]], onAttempt: @escaping (Envelope) -> Void,
-        output: @escaping (Record) -> Void
+        monitors: [Monitor], held: [String: Envelope], fates: [String: [Fate]],
+        onAttempt: @escaping (Envelope) -> Void, output: @escaping (Record) -> Void
     ) {
+        self.monitors = monitors
         self.output = output
         self.held = held
         self.fates = fates

@@ -190,12 +190,19 @@ public final class Simulator {
     private func judge() {
         if let onBreach, !isDown { delivery.livePromises?.judge(in: engine).forEach(onBreach) }
         nextWake = isDown ? nil : engine.nextWake
-        if !isDown, let look = delivery.livePromises?.nextLook(in: engine) { nextWake = min(look, nextWake ?? look) }
+        if !isDown { wake(by: delivery.livePromises?.nextLook(in: engine)) }
         guard !monitors.isEmpty else { return }
-        for index in monitors.indices { delivery.monitors[index].rest(in: engine, at: now) }
-        let looks = monitors.map { $0.nextLook(in: engine, at: now) }
-        let staleness = isDown ? engine.nextStaleness(after: now) : nil
-        nextWake = (looks + [nextWake, staleness]).compactMap(\.self).min()
+        // Each use of the property would copy it.
+        let engine = engine
+        if isDown { wake(by: engine.nextStaleness(after: now)) }
+        for index in monitors.indices {
+            delivery.monitors[index].rest(in: engine, at: now)
+            wake(by: delivery.monitors[index].nextLook(in: engine, at: now))
+        }
+    }
+
+    private func wake(by time: Instant?) {
+        if let time { nextWake = min(time, nextWake ?? time) }
     }
 }
 

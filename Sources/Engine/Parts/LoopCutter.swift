@@ -107,6 +107,7 @@ struct LoopCutter: Sendable {
 // MARK: For a search
 
 extension LoopCutter {
+    var hasLoops: Bool { !loops.isEmpty }
     var hasCut: Bool { loops.values.contains(where: \.isReported) }
 
     /// A search that has seen a loop cut proves nothing, so it need not follow what the cut leaves behind.

@@ -4,71 +4,61 @@ import RuleLanguage
 // What a search keeps of devices and computed values.
 
 extension DeviceState {
-    mutating func keepOnly(_ relevance: Relevance) {
-        failures = [:]
-        let kept = slots(in: relevance)
-        for slot in fields.indices where !kept.contains(slot) && fields[slot] != FieldState() {
-            fields[slot] = FieldState()
-        }
-        if !relevance.devices.contains(name) { isSilent = false }
+    /// Nil if it has nothing to forget, as after most moves.
+    func keepingOnly(_ relevance: CompiledRelevance.Device) -> DeviceState? {
+        let filled = relevance.ignoredSlots.filter { fields[$0] != FieldState() }
+        let isNeedlesslySilent = isSilent && !relevance.matters
+        guard !filled.isEmpty || !failures.isEmpty || isNeedlesslySilent else { return nil }
+        var kept = self
+        kept.failures = [:]
+        for slot in filled { kept.fields[slot] = FieldState() }
+        if isNeedlesslySilent { kept.isSilent = false }
+        return kept
     }
 
-    mutating func retime(_ retimer: inout Retimer) {
-        let relevance = retimer.relevance
-        guard relevance.devices.contains(name) else { return }
+    mutating func retime(_ relevance: CompiledRelevance.Device, _ retimer: inout Retimer) {
+        guard relevance.matters else { return }
         if let length = definition.staleAfter, !isSilent {
             heard = heard ?? loaded
             retimer.visit(&heard, marks: [length], as: .timer)
         }
-        let online = StateReference(device: name, field: DeviceManifest.online.name)
-        let onlineMarks = relevance.ageMarks[online, default: []].union(relevance.changeMarks[online] ?? [])
-        retimer.visit(&onlineChanged, marks: onlineMarks.sorted())
-        for slot in slots(in: relevance) {
-            var ages = relevance.ageMarks[reference(to: slot)] ?? []
-            let lifetime = expiry(of: slot) == nil ? nil : definition.staleAfter
-            let mayGoStale = fields[slot].isCurrent && lifetime != nil
-            // A mark must stay while a later one is to come, since that is counted from it.
-            if let lifetime, mayGoStale || ages.contains(where: { $0 > lifetime }) { ages.insert(lifetime) }
-            var reported = fields[slot].reported ?? loaded
-            var changed = fields[slot].changed ?? loaded
-            retimer.visit(&reported, marks: ages.sorted(), as: mayGoStale ? .timer : .plain)
-            retimer.visit(&changed, marks: relevance.changeMarks[reference(to: slot)]?.sorted() ?? [])
-            fields[slot].reported = reported
-            fields[slot].changed = changed
+        retimer.visit(&onlineChanged, marks: relevance.onlineMarks)
+        for field in relevance.fields {
+            var reported = fields[field.slot].reported ?? loaded
+            var changed = fields[field.slot].changed ?? loaded
+            if fields[field.slot].isCurrent, let marks = field.marksUntilStale {
+                retimer.visit(&reported, marks: marks, as: .timer)
+            } else {
+                retimer.visit(&reported, marks: field.ageMarks)
+            }
+            retimer.visit(&changed, marks: field.reading.changeMarks)
+            guard retimer.isReplacing else { continue }
+            fields[field.slot].reported = reported
+            fields[field.slot].changed = changed
         }
     }
 
-    func writeKey(to key: inout KeyWriter) {
-        guard key.relevance.devices.contains(name) else { return }
+    func writeKey(_ relevance: CompiledRelevance.Device, to key: inout KeyWriter) {
+        guard relevance.matters else { return }
         key.write(outage != nil)
         key.write(isSilent)
-        for slot in slots(in: key.relevance) {
-            let field = fields[slot]
-            key.write(field.isCurrent)
-            if field.isCurrent || key.relevance.remembered.contains(reference(to: slot)) {
-                key.write(value: field.value)
-            }
+        for field in relevance.fields {
+            let isCurrent = fields[field.slot].isCurrent
+            key.write(isCurrent)
+            if isCurrent || field.reading.isRemembered { key.write(value: fields[field.slot].value) }
         }
-    }
-
-    private func slots(in relevance: Relevance) -> [Int] {
-        relevance.fieldNames[name]?.compactMap(slot).sorted() ?? []
-    }
-
-    private func reference(to slot: Int) -> StateReference {
-        StateReference(device: name, field: definition.manifest.state[slot].name)
     }
 }
 
 extension ComputedTable.Entry {
-    mutating func retime(_ reference: StateReference, _ retimer: inout Retimer) {
+    mutating func retime(_ relevance: CompiledRelevance.Reading, _ retimer: inout Retimer) {
         workedOut = nil
-        retimer.visit(&changed, marks: retimer.relevance.changeMarks[reference]?.sorted() ?? [])
+        retimer.visit(&changed, marks: relevance.changeMarks)
     }
 
-    func writeKey(of reference: StateReference, to key: inout KeyWriter) {
+    func writeKey(_ relevance: CompiledRelevance.Reading, to key: inout KeyWriter) {
         key.write(value: value)
-        if key.relevance.remembered.contains(reference) { key.write(value: lastKnown) }
+        if relevance.isRemembered { key.write(value: lastKnown) }
     }
 }
 

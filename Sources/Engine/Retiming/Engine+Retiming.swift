@@ -6,32 +6,29 @@ import RuleLanguage
 extension Engine {
     /// Forgets what cannot matter, and gives back the memory of its buffers and timers. It needs `retime` before its
     /// next input.
-    package mutating func keepOnly(_ relevance: Relevance) {
-        updateDevices { $0.keepOnly(relevance) }
-        var switches = state.ledger.states
-        for id in allSwitches {
-            if relevance.obedientSwitches.contains(reference(to: id)) {
-                switches[id.device][id.index].keepOnlyPosition()
-            } else if !relevance.switches.contains(reference(to: id)) {
-                switches[id.device][id.index] = SwitchState()
-            }
+    package mutating func keepOnly(_ relevance: CompiledRelevance) {
+        for id in program.devices.ids {
+            if let kept = state.devices[id].keepingOnly(relevance.devices[id]) { state.devices.replace(id, with: kept) }
         }
-        state.ledger = SwitchLedger(switches)
+        for id in relevance.obedientSwitches {
+            if let kept = state.ledger[id].keepingOnlyPosition { state.ledger.replace(id, with: kept) }
+        }
+        for id in relevance.ignoredSwitches where state.ledger[id] != SwitchState() {
+            state.ledger.replace(id, with: SwitchState())
+        }
         state.lanes.forgetEmptyLanes(at: steadyNow)
-        let chains =
-            state.outboxes.messages.values.map(\.chain) + state.runs.runs.values.map(\.chain)
-            + state.lanes.queued.values.map(\.start.chain)
-        state.loops.forgetAll(but: Set(chains.map(\.origin)))
+        state.loops.forgetAll(but: state.loops.hasLoops ? liveOrigins : [])
         state.timers = TimerQueue()
         effects = Effects()
         work = []
     }
 
-    /// In an order that is the same for all engines with one key.
-    package func storedTimes(_ relevance: Relevance, isDown: Bool) -> [StoredTime] {
-        var copy = self
-        var retimer = Retimer(relevance, isDown: isDown, in: world)
-        copy.visitTimes(&retimer)
+    /// In an order that is the same for all engines with one key. It changes nothing, and mutates only because it
+    /// shares its way through the parts with `retime`.
+    package mutating func storedTimes(at wall: Instant, _ relevance: CompiledRelevance, isDown: Bool) -> [StoredTime] {
+        let world = world
+        var retimer = Retimer(listingAt: wall, relevance, isDown: isDown, in: world)
+        visitTimes(&retimer, in: world)
         return retimer.found
     }
 
@@ -44,100 +41,96 @@ extension Engine {
     ///   - relevance: As `storedTimes` was given it.
     ///   - isDown: Likewise.
     package mutating func retime(
-        _ times: [Instant?], at wall: Instant, usedUp: [StateReference], _ relevance: Relevance, isDown: Bool
+        _ times: [Instant?], at wall: Instant, usedUp: [StateReference], _ relevance: CompiledRelevance, isDown: Bool
     ) {
         // Lengths that follow state must be read as `storedTimes` read them.
         let before = world
         state.clock.retime(to: state.clock.steady(at: wall))
-        var retimer = Retimer(relevance, isDown: isDown, in: world, replacingWith: times)
+        var retimer = Retimer(replacingWith: times, relevance, isDown: isDown, in: world)
         visitTimes(&retimer, in: before)
         if !program.derived.windows.elements.isEmpty { state.windows = WindowTable(steadyIn: world) }
         for id in usedUp.compactMap(program.switchID) {
             guard let allowance = program[id].limits?.maxPerDay else { continue }
-            var switches = state.ledger.states
-            switches[id.device][id.index].useUp(allowance, at: steadyNow)
-            state.ledger = SwitchLedger(switches)
+            var spent = state.ledger[id]
+            spent.useUp(allowance, at: steadyNow)
+            state.ledger.replace(id, with: spent)
         }
         if !isDown { setTimers(relevance) }
     }
 
     package func writeKey(to key: inout KeyWriter) {
-        for device in state.devices.states.elements { device.writeKey(to: &key) }
-        for id in allSwitches where key.relevance.switches.contains(reference(to: id)) {
-            state.ledger[id].writeKey(to: &key)
-        }
-        for id in program.derived.computed.ids {
-            state.computed.entries[id].writeKey(of: program.derived.computed[id].definition.reference, to: &key)
-        }
+        let relevance = key.relevance
+        for id in program.devices.ids { state.devices[id].writeKey(relevance.devices[id], to: &key) }
+        for id in relevance.switches { state.ledger[id].writeKey(to: &key) }
+        for id in relevance.computed.ids { state.computed.entries[id].writeKey(relevance.computed[id], to: &key) }
         for rule in program.rules.ids {
             key.write(state.rules.isEnabled(rule))
             state.whileRules.writeKey(of: rule, to: &key)
             for watch in state.watches[rule] { watch.writeKey(to: &key) }
         }
-        for name in program.sharedScenes.sorted() { key.write(value: state.scenes[name]) }
+        for name in relevance.sharedScenes { key.write(value: state.scenes[name]) }
         state.outboxes.writeKey(to: &key, loops: state.loops)
         state.lanes.writeKey(to: &key, loops: state.loops)
         let mayBeEchoed = !state.outboxes.messages.isEmpty || !state.lanes.queued.isEmpty
         key.write(state.runs.runs.count)
-        for (_, run) in state.runs.runs.sorted(by: { $0.key < $1.key }) {
-            run.writeKey(to: &key, loops: state.loops, mayBeEchoed: mayBeEchoed)
+        for id in key.runs { state.runs[id]?.writeKey(to: &key, loops: state.loops, mayBeEchoed: mayBeEchoed) }
+    }
+
+    /// Those of the chains that may go on.
+    private var liveOrigins: Set<Int> {
+        let chains =
+            state.outboxes.messages.values.map(\.chain) + state.runs.runs.values.map(\.chain)
+            + state.lanes.queued.values.map(\.start.chain)
+        return Set(chains.map(\.origin))
+    }
+
+    private mutating func visitTimes(_ retimer: inout Retimer, in world: World) {
+        let relevance = retimer.relevance
+        for id in program.devices.ids {
+            var device = state.devices[id]
+            device.retime(relevance.devices[id], &retimer)
+            if retimer.isReplacing { state.devices.replace(id, with: device) }
         }
-    }
-
-    private var allSwitches: [SwitchID] { program.devices.ids.flatMap(program.switchIDs) }
-
-    private func reference(to id: SwitchID) -> StateReference {
-        StateReference(device: program.devices[id.device].name, field: program[id].spec.name)
-    }
-
-    private mutating func updateDevices(_ change: (inout DeviceState) -> Void) {
-        var devices = state.devices.states
-        for id in devices.ids { change(&devices[id]) }
-        state.devices = DeviceTable(devices)
-    }
-
-    private mutating func visitTimes(_ retimer: inout Retimer, in earlierWorld: World? = nil) {
-        let world = earlierWorld ?? world
-        updateDevices { $0.retime(&retimer) }
-        var switches = state.ledger.states
-        for id in allSwitches where retimer.relevance.switches.contains(reference(to: id)) {
-            switches[id.device][id.index].retime(program[id].limits, &retimer)
+        for id in relevance.switches {
+            var switchState = state.ledger[id]
+            switchState.retime(program[id].limits, &retimer)
+            if retimer.isReplacing { state.ledger.replace(id, with: switchState) }
         }
-        state.ledger = SwitchLedger(switches)
         if !program.derived.isEmpty {
             var entries = state.computed.entries
-            for id in entries.ids { entries[id].retime(program.derived.computed[id].definition.reference, &retimer) }
-            state.computed = ComputedTable(entries)
+            for id in entries.ids { entries[id].retime(relevance.computed[id], &retimer) }
+            if retimer.isReplacing { state.computed = ComputedTable(entries) }
         }
         for rule in program.rules.ids { retime(rule, in: world, &retimer) }
         state.alarms.retime(&retimer)
         state.lanes.retime(&retimer)
         state.outboxes.retime(&retimer)
-        for (_, var run) in state.runs.runs.sorted(by: { $0.key < $1.key }) {
+        for id in state.runs.runs.keys.sorted() {
+            guard var run = state.runs[id] else { continue }
             run.retime(in: world, &retimer)
-            state.runs.update(run)
+            if retimer.isReplacing { state.runs.update(run) }
         }
     }
 
     private mutating func retime(_ rule: RuleID, in world: World, _ retimer: inout Retimer) {
-        if case .while(let clause) = program.rules[rule].rule.kind {
+        if state.whileRules[rule] != .idle, case .while(let clause) = program.rules[rule].rule.kind {
             state.whileRules.retime(rule, clause.lengths(in: world.scope()), &retimer)
         }
         var watches = state.watches[rule]
         for (index, watched) in zip(watches.indices, program.rules[rule].watchedTriggers) {
             watches[index].retime(watched.trigger, in: world.scope(), &retimer)
         }
-        state.watches.set(rule, to: watches)
+        if retimer.isReplacing { state.watches.set(rule, to: watches) }
     }
 
     /// Unlike `armEverything`, this gives no rule a look that it would not have had.
-    private mutating func setTimers(_ relevance: Relevance) {
+    private mutating func setTimers(_ relevance: CompiledRelevance) {
         state.timers = TimerQueue()
         for device in program.devices.ids {
-            if relevance.devices.contains(program.devices[device].name) { armStaleness(of: device) }
+            if relevance.devices[device].matters { armStaleness(of: device) }
             state.timers[.switches(device)] = nextReview(of: device)
             let isReachable = state.devices[device].outage == nil
-            let next = state.outboxes.next(for: device, isReachable: isReachable, at: steadyNow) { _ in nil }
+            let next = state.outboxes.next(for: device, isReachable: isReachable, at: steadyNow, hold: nil)
             if case .wait(let until) = next { state.timers[.retry(device)] = until }
         }
         for message in state.outboxes.messages.values where message.expires.isAhead(of: steadyNow) {

@@ -7,13 +7,13 @@ package struct KeyWriter {
 
     package var bytes: [UInt8] = []
 
-    let relevance: Relevance
+    let relevance: CompiledRelevance
     /// In order. Only the order of ids matters, so each is written as its rank.
-    private let runs: [RunID]
-    private let messages: [MessageID]
+    let runs: [RunID]
+    let messages: [MessageID]
     private var origins: [Int] = []
 
-    package init(for engine: Engine, _ relevance: Relevance) {
+    package init(for engine: borrowing Engine, _ relevance: CompiledRelevance) {
         self.relevance = relevance
         bytes.reserveCapacity(Self.usualLength)
         runs = engine.state.runs.runs.keys.sorted()
@@ -51,9 +51,7 @@ package struct KeyWriter {
         case .duration(let length): write(tag: 4, Int(length.milliseconds))
         case .time(let time): write(tag: 5, time.seconds)
         case .instant(let instant): write(tag: 6, Int(instant.milliseconds))
-        case .text(let text):
-            write(7)
-            write(text)
+        case .text(let text): write(tag: 7, text)
         case .list(let items):
             write(tag: 8, items.count)
             for item in items { write(value: item) }
@@ -68,23 +66,20 @@ package struct KeyWriter {
 
     /// Only as much of it as anything looks at.
     mutating func write(_ value: Value, ofVariable name: String) {
-        if relevance.variables.contains(name) {
-            write(value: value)
-        } else if let members = relevance.members[name] {
-            for member in members.sorted() { write(value: value[member]) }
-        }
+        if let variable = relevance.variables.first(where: { $0.name == name }) { write(value, of: variable) }
     }
 
     mutating func write(variables: Fields) {
-        guard !relevance.variables.isEmpty || !relevance.members.isEmpty else { return }
-        for name in relevance.variables.union(relevance.members.keys).sorted() {
-            write(variables[name], ofVariable: name)
-        }
+        for variable in relevance.variables { write(variables[variable.name], of: variable) }
     }
 
     mutating func write(_ sender: Sender) {
-        write(sender.name)
-        write(sender.storedKind ?? "")
+        switch sender {
+        case .guard: write(0)
+        case .rule(let name): write(tag: 1, name)
+        case .script(let name): write(tag: 2, name)
+        case .outsider(let name): write(tag: 3, name)
+        }
     }
 
     mutating func write(_ lane: LaneID) {
@@ -109,6 +104,16 @@ package struct KeyWriter {
     mutating func write(origin: Int) {
         if !origins.contains(origin) { origins.append(origin) }
         write(origins.firstIndex(of: origin) ?? 0)
+    }
+
+    private mutating func write(_ value: Value, of variable: CompiledRelevance.Variable) {
+        guard let members = variable.members else { return write(value: value) }
+        for member in members { write(value: value[member]) }
+    }
+
+    private mutating func write(tag: Int, _ text: String) {
+        write(tag)
+        write(text)
     }
 
     private mutating func write(tag: Int, _ number: Int) {

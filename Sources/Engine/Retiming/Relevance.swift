@@ -6,8 +6,6 @@ package struct Relevance: Sendable {
     /// Those whose being online matters.
     package var devices: Set<String> = []
     package private(set) var fields: Set<StateReference> = []
-    /// The same by device, which is quicker to ask at each move.
-    private(set) var fieldNames: [String: [String]] = [:]
     /// The fields and computed values whose last known value matters while they are unknown.
     package var remembered: Set<StateReference> = []
     /// The ages at which a test of `age` changes its result.
@@ -30,6 +28,6 @@ package struct Relevance: Sendable {
 
     package mutating func include(_ field: StateReference) {
         devices.insert(field.device)
-        if fields.insert(field).inserted { fieldNames[field.device, default: []].append(field.field) }
+        fields.insert(field)
     }
 }

@@ -1,59 +1,55 @@
 import DriverKit
 import RuleLanguage
 
-/// A time that an engine remembers. All that the engine does with it is ask which of its marks have passed.
-package struct StoredTime: Sendable {
-    package enum Kind: Sendable {
-        case plain
-        /// Its last mark sets a timer. After a restart, overdue timers fire in the order of their times.
-        case timer
-        /// Once its marks have passed, it is as good as none.
-        case lapsing
-        /// A schedule's next moment, which follows from the calendar unless it came while Latch was down.
-        case scheduled
-    }
-
-    /// Nil where there could be one, but is not.
-    package var time: Instant?
-    /// Counted from the time, in rising order.
-    package var marks: [Duration]
-    package var kind: Kind
-
-    package init(_ time: Instant?, marks: [Duration], kind: Kind = .plain) {
-        self.time = time
-        self.marks = marks
-        self.kind = kind
-    }
-}
-
 /// Goes through an engine's times in a fixed order, to list them or to replace them.
 ///
 /// Which times a part visits must not depend on their values. Unless a time is set anew, it must neither gain a mark
 /// nor lose any but its last.
 struct Retimer {
-    let relevance: Relevance
+    private enum Purpose {
+        case listing(at: Instant)
+        case replacing
+    }
+
+    private static let usualCount = 40
+
+    let relevance: CompiledRelevance
     let isDown: Bool
     let clock: EngineClock
-    let place: Place
+    private let program: Program
+    private let purpose: Purpose
     private(set) var found: [StoredTime] = []
-    /// Nil while it only lists. A schedule that is given no time is planned afresh.
-    private var replacements: ArraySlice<Instant?>?
+    /// A schedule that is given no time is planned afresh.
+    private var replacements: ArraySlice<Instant?> = []
 
-    init(_ relevance: Relevance, isDown: Bool, in world: World, replacingWith times: [Instant?]? = nil) {
+    init(listingAt now: Instant, _ relevance: CompiledRelevance, isDown: Bool, in world: World) {
+        self.init(.listing(at: now), relevance, isDown: isDown, in: world)
+        found.reserveCapacity(Self.usualCount)
+    }
+
+    init(replacingWith times: [Instant?], _ relevance: CompiledRelevance, isDown: Bool, in world: World) {
+        self.init(.replacing, relevance, isDown: isDown, in: world)
+        replacements = times[...]
+    }
+
+    private init(_ purpose: Purpose, _ relevance: CompiledRelevance, isDown: Bool, in world: World) {
+        self.purpose = purpose
         self.relevance = relevance
         self.isDown = isDown
         clock = world.clock
-        place = world.program.place
-        replacements = times?[...]
+        program = world.program
     }
+
+    /// If not, a part stores nothing back. It shares its arrays with other engines, and a write would copy them.
+    var isReplacing: Bool { if case .replacing = purpose { true } else { false } }
 
     /// A time without marks decides nothing, and is left as it is.
     mutating func visit(_ time: inout SteadyTime?, marks: [Duration], as kind: StoredTime.Kind = .plain) {
         guard !marks.isEmpty else { return }
-        if let replacement = replacements?.popFirst() {
+        if case .listing(let now) = purpose {
+            found.append(StoredTime(time.map(clock.wall), marks: marks, kind: kind, at: now))
+        } else if let replacement = replacements.popFirst() {
             time = replacement.map(clock.steady)
-        } else {
-            found.append(StoredTime(time.map(clock.wall), marks: marks, kind: kind))
         }
     }
 
@@ -68,10 +64,10 @@ struct Retimer {
     ///   - schedules: May be none.
     mutating func visit(_ due: inout Instant?, of schedules: [Schedule]) {
         guard !schedules.isEmpty else { return }
-        if let replacement = replacements?.popFirst() {
-            due = replacement ?? schedules.compactMap { $0.next(after: clock.wall, in: place) }.min()
-        } else {
-            found.append(StoredTime(due, marks: [.zero], kind: .scheduled))
+        if case .listing(let now) = purpose {
+            found.append(StoredTime(due, marks: [.zero], kind: .scheduled, at: now))
+        } else if let replacement = replacements.popFirst() {
+            due = replacement ?? schedules.compactMap { $0.next(after: clock.wall, in: program.place) }.min()
         }
     }
 }

@@ -10,18 +10,24 @@ extension SwitchState {
     /// Whether that premise has failed.
     var hasOffTakenByBroker: Bool { channels.contains { $0.owed?.firstTaken != nil } }
 
-    /// For a switch that is always just where its last message put it.
-    mutating func keepOnlyPosition() {
-        guard !hasDebts, !channels.contains(where: { $0.attempt != nil }) else { return }
-        channels = channels.filter { $0.position != .off }.map {
+    /// For a switch that is always just where its last message put it. Nil while a message about it is on its way.
+    var keepingOnlyPosition: SwitchState? {
+        guard !hasDebts, !channels.contains(where: { $0.attempt != nil }) else { return nil }
+        var kept = self
+        kept.channels = channels.filter { $0.position != .off }.map {
             ChannelState(channel: $0.channel, position: .mayBeOn, onArguments: $0.onArguments)
         }
-        hasReported = false
-        nextCut = nil
+        kept.hasReported = false
+        kept.nextCut = nil
+        return kept
     }
 
     mutating func retime(_ limits: Guard?, _ retimer: inout Retimer) {
-        for index in channels.indices { channels[index].retime(&retimer) }
+        for index in channels.indices {
+            var channel = channels[index]
+            channel.retime(&retimer)
+            if retimer.isReplacing { channels[index] = channel }
+        }
         var onSince = usage.onSince
         var offSince = usage.offSince
         // However much is left of `max_per_day`, one period cannot be longer than all of it.
@@ -60,7 +66,7 @@ extension ChannelState {
     fileprivate func writeKey(to key: inout KeyWriter) {
         key.write(value: .map(channel))
         key.write(position)
-        key.write(value: .list(onArguments.map(Value.map)))
+        key.write(each: onArguments)
         key.write(unreported.rises)
         key.write(unreported.isUnanswered)
         key.write(value: Value(lastReport))
@@ -70,10 +76,9 @@ extension ChannelState {
             key.write(attempt.position)
             key.write(message: attempt.id)
         }
-        for debt in [owed, settled, attempt?.owed] {
-            key.write(debt != nil)
-            debt?.writeKey(to: &key)
-        }
+        key.write(debt: owed)
+        key.write(debt: settled)
+        key.write(debt: attempt?.owed)
     }
 }
 
@@ -86,7 +91,7 @@ extension OwedOff {
     }
 
     fileprivate func writeKey(to key: inout KeyWriter) {
-        key.write(value: .list(variants.map(Value.map)))
+        key.write(each: variants)
         key.write(sender)
         key.write(message: askedBy)
         key.write(mayBeOn)
@@ -118,6 +123,17 @@ extension PendingMessage {
 }
 
 extension KeyWriter {
+    fileprivate mutating func write(debt: OwedOff?) {
+        guard let debt else { return write(false) }
+        write(true)
+        debt.writeKey(to: &self)
+    }
+
+    fileprivate mutating func write(each list: [Fields]) {
+        write(list.count)
+        for fields in list { write(value: .map(fields)) }
+    }
+
     fileprivate mutating func write(_ position: SwitchPosition) {
         switch position {
         case .off: write(0)

@@ -19,8 +19,8 @@ extension Engine {
         withdrawNeedlessRepeats(to: device)
         while state.outboxes.inFlight(to: device) == nil, !state.devices[device].isConnecting {
             let isReachable = state.devices[device].outage == nil
-            // Passing `hold` itself would copy the whole engine.
-            switch state.outboxes.next(for: device, isReachable: isReachable, at: steadyNow, hold: { hold($0) }) {
+            let hold = isReachable ? holdOnHead(for: device) : nil
+            switch state.outboxes.next(for: device, isReachable: isReachable, at: steadyNow, hold: hold) {
             case .wait(let until):
                 state.timers[.retry(device)] = until
                 return
@@ -127,8 +127,8 @@ extension Engine {
     }
 
     /// Why the head of an outbox must wait, though its device could take it.
-    private func hold(_ head: PendingMessage) -> Outboxes.Next? {
-        guard head.maySwitchOn, let id = head.switchID else { return nil }
+    private func holdOnHead(for device: DeviceID) -> Outboxes.Next? {
+        guard let head = state.outboxes.head(for: device), head.maySwitchOn, let id = head.switchID else { return nil }
         // What is overdue after a restart may well drop a restored `on: true`.
         if !state.isReady, state.clock.isRestored(head.id) { return .wait(until: nil) }
         if isPredecessorBeingSwitchedOff(of: id) { return .wait(until: nil) }

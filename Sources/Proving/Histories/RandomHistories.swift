@@ -133,9 +133,10 @@ package struct RandomHistories {
     /// In groups by their device or script, so that one with many values does not crowd out the others.
     private mutating func inputs(in rehearsal: Rehearsal) -> [[Move]] {
         guard !rehearsal.simulator.isDown else { return [] }
-        let values = repeatedFields.map { rehearsal.simulator.engine.lastValue(of: $0) }
+        let engine = rehearsal.simulator.engine
+        let values = repeatedFields.map { engine.lastValue(of: $0) }
         if let known = knownInputs[values] { return known }
-        let moves = slice.environment.inputs(lastValue: rehearsal.simulator.engine.lastValue).map {
+        let moves = slice.environment.inputs(lastValue: engine.lastValue).map {
             Move(at: rehearsal.now, step: $0.step, isByHand: $0.isByHand)
         }
         let groups = Dictionary(grouping: moves, by: \.subject)

@@ -35,7 +35,7 @@ final class Rehearsal {
         self.promise = promise
         self.failures = failures
         simulator = Simulator(home.keeping(promises: [promise]), start: start, detail: detail, output: failures.note)
-        wasAssumptionFalse = isAssumptionFalse(in: simulator.engine)
+        wasAssumptionFalse = isAssumptionFalse
         inspect()
     }
 
@@ -87,13 +87,13 @@ final class Rehearsal {
 
     /// Whether the step would keep to the promise's `assume`.
     func isAssumed(_ step: RuleTest.Step) -> Bool {
-        guard promise.assumption != nil, !wasAssumptionFalse else { return true }
+        guard let assumption = promise.assumption, !wasAssumptionFalse else { return true }
         var engine = simulator.engine
         if case .event(let event) = step { engine.apply(.event(event), at: now) }
         if case .send(let message, let device, let arguments) = step {
             engine.apply(.command(.send(message, to: device, arguments: arguments), sender: .outsider("")), at: now)
         }
-        return !isAssumptionFalse(in: engine)
+        return engine.value(of: assumption) != false
     }
 
     /// Whether one more attempt to the device may fail.
@@ -101,7 +101,7 @@ final class Rehearsal {
 
     func isOffline(_ device: String) -> Bool { offline.contains(device) }
 
-    private func isAssumptionFalse(in engine: Engine) -> Bool { promise.assumption.map(engine.value) == false }
+    private var isAssumptionFalse: Bool { promise.assumption.map { simulator.engine.value(of: $0) } == false }
 
     /// Notes the faults that the move begins or ends.
     private func follow(_ step: RuleTest.Step) {
@@ -145,7 +145,7 @@ final class Rehearsal {
         for device in offline where !simulator.isDown && simulator.engine.outage(of: device) == nil {
             endOutage(of: device)
         }
-        let isFalse = isAssumptionFalse(in: simulator.engine)
+        let isFalse = isAssumptionFalse
         if failures.isOverLimit || (isFalse && !wasAssumptionFalse) { hasLeftEnvironment = true }
         wasAssumptionFalse = isFalse
     }

@@ -71,7 +71,7 @@ struct Exploration {
         guard let bounds = nodes[index].bounds else { return }
         if graph.lacksInputs(from: situation) { graph.playAhead(from: nextUnplayed(after: situation)) }
         let segment = nodes[index].firstSegment
-        for (due, reached) in bounds.expiries(avoiding: graph[situation].limits) {
+        for (due, reached) in bounds.expiries(avoiding: graph[situation].outline.limits) {
             for edge in graph.expiries(from: situation, due: due) {
                 add(edge, from: index, in: reached, firstSegment: segment)
             }

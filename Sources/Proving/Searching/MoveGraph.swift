@@ -48,11 +48,11 @@ struct MoveGraph {
     /// For so many situations the inputs are played at once.
     static let batchSize = 32
 
-    private let stage: Stage
+    let stage: Stage
     private var notes = MovePlayer.Notes()
     private var search = 0
     private var vertices: [Vertex] = []
-    private var numbers: [[UInt8]: Int] = [:]
+    private var numbers: MovePlayer.Known = [:]
     /// By situation, inputs that have been played and not yet asked for. Until then they count for nothing, so that no
     /// result depends on the batches.
     private var playedAhead: [Int: MovePlayer] = [:]
@@ -75,7 +75,7 @@ struct MoveGraph {
 
     subscript(number: Int) -> Snapshot { vertices[number].snapshot }
 
-    func number(ofKey key: [UInt8]) -> Int? { numbers[key] }
+    func number(ofKey key: Outline.Key) -> Int? { numbers[key] }
 
     /// Where the moves that have been asked for lead.
     func successors(of number: Int) -> [Int] {
@@ -102,8 +102,8 @@ struct MoveGraph {
     mutating func playAhead(from situations: [Int]) {
         let snapshots = situations.map { self[$0] }
         let players = Locked<[Int: MovePlayer]>([:])
-        DispatchQueue.concurrentPerform(iterations: situations.count) { [stage] index in
-            let player = MovePlayer(inputsAfter: snapshots[index], on: stage)
+        DispatchQueue.concurrentPerform(iterations: situations.count) { [stage, numbers] index in
+            let player = MovePlayer(inputsAfter: snapshots[index], on: stage, known: numbers)
             players.withLock { $0[situations[index]] = player }
         }
         playedAhead.merge(players.value) { earlier, _ in earlier }
@@ -129,26 +129,33 @@ struct MoveGraph {
 
     private mutating func playInputs(from number: Int) -> Moves {
         let snapshot = self[number]
-        let player = playedAhead.removeValue(forKey: number) ?? MovePlayer(inputsAfter: snapshot, on: stage)
-        let unchanged = Effect(target: .situation(number), origins: snapshot.remaining.indices.map { .kept($0) })
+        let player =
+            playedAhead.removeValue(forKey: number) ?? MovePlayer(inputsAfter: snapshot, on: stage, known: numbers)
+        let deadlines = snapshot.outline.remaining.indices
+        let unchanged = Effect(target: .situation(number), origins: deadlines.map { .kept($0) })
         return Moves(edges: Self.cheapest(of: edges(of: player), without: unchanged), notes: player.notes)
     }
 
     private mutating func playExpiries(from number: Int, due: UInt64) -> Moves {
-        let player = MovePlayer(expiriesAfter: self[number], due: due, on: stage)
+        let player = MovePlayer(expiriesAfter: self[number], due: due, on: stage, known: numbers)
         return Moves(edges: Self.cheapest(of: edges(of: player), without: nil), notes: player.notes)
     }
 
     private mutating func edges(of player: MovePlayer) -> [Edge] {
         player.outcomes.map { outcome in
-            let target = outcome.reached.map { Edge.Target.situation(number(of: $0)) } ?? .goal
+            let target: Edge.Target =
+                switch outcome.reached {
+                case .goal: .goal
+                case .known(let number): .situation(number)
+                case .new(let snapshot): .situation(number(of: snapshot))
+                }
             return Edge(outcome.action, to: target, origins: outcome.origins)
         }
     }
 
     private mutating func number(of snapshot: Snapshot) -> Int {
-        if let known = numbers[snapshot.key] { return known }
-        numbers[snapshot.key] = vertices.count
+        if let known = numbers[snapshot.outline.key] { return known }
+        numbers[snapshot.outline.key] = vertices.count
         vertices.append(Vertex(snapshot: snapshot))
         return vertices.count - 1
     }

@@ -5,11 +5,20 @@ import RuleLanguage
 /// Plays the moves from one situation on the real engine. It changes nothing else, so several can work at once.
 struct MovePlayer: Sendable {
     struct Outcome: Sendable {
+        enum Reached: Sendable {
+            /// What is looked for has happened.
+            case goal
+            case known(Int)
+            case new(Snapshot)
+        }
+
         let action: Action
-        /// Nil if what is looked for has happened.
-        let reached: Snapshot?
+        let reached: Reached
         var origins: [Bounds.Origin] = []
     }
+
+    /// The situations that a search has numbered.
+    typealias Known = [Outline.Key: Int]
 
     /// What moves have shown besides where they lead.
     struct Notes: Sendable {
@@ -44,6 +53,9 @@ struct MovePlayer: Sendable {
     private let stage: Stage
     /// Nil for a fresh start.
     private let before: Snapshot?
+    /// Most moves lead to one of these, and their engines need not be kept. It is let go of when all are played, or
+    /// the search would have to copy it to add another.
+    private var known: Known = [:]
 
     /// The fresh starts in one segment of the calendar. Their only deadline before the move is the segment's end.
     init(startsInSegment number: Int, on stage: Stage) {
@@ -56,33 +68,37 @@ struct MovePlayer: Sendable {
         let monitors = slice.ruleSet.promises.indices.map { Monitor(promiseAt: $0, of: slice.ruleSet, at: now) }
         let fresh = Situation(
             engine: engine, monitors: monitors, lookout: stage.lookout, now: now, segment: number,
-            segmentEnd: segment.end == nil ? nil : now + Snapshot.offset(ofDeadline: 0),
+            segmentEnd: segment.end == nil ? nil : now + Outline.offset(ofDeadline: 0),
             links: stage.faultyDevices.map { _ in Situation.Link() })
         play(Action(), from: fresh)
     }
 
     /// The moves that may come at any moment before the next deadline.
-    init(inputsAfter snapshot: Snapshot, on stage: Stage) {
+    init(inputsAfter snapshot: Snapshot, on stage: Stage, known: Known) {
         self.stage = stage
         before = snapshot
-        var placed: Situation?
-        for (step, isByHand) in stage.steps(in: snapshot.situation) {
-            let action = Action(input: step, isByHand: isByHand)
-            let ready = placed ?? snapshot.placed(for: action, in: slice)
-            placed = ready
-            if play(action, from: ready) { useUpBudgets(in: action, from: snapshot) }
+        self.known = known
+        defer { self.known = [:] }
+        let actions = stage.steps(in: snapshot.situation).map { Action(input: $0.step, isByHand: $0.isByHand) }
+        if let first = actions.first {
+            let ready = snapshot.placed(for: first, on: stage)
+            for action in actions {
+                if play(action, from: ready) { useUpBudgets(in: action, from: snapshot) }
+            }
         }
         // The moment at which a budget runs out is no deadline that a zone has.
         if isSpendingBudget(snapshot.situation) { useUpBudgets(in: Action(), from: snapshot) }
     }
 
     /// The moves at which just these deadlines fall due.
-    init(expiriesAfter snapshot: Snapshot, due: UInt64, on stage: Stage) {
+    init(expiriesAfter snapshot: Snapshot, due: UInt64, on stage: Stage, known: Known) {
         self.stage = stage
         before = snapshot
+        self.known = known
+        defer { self.known = [:] }
         let isDown = snapshot.situation.downtime != nil
         for action in [Action(due: due)] + (isDown ? [Action(due: due, input: .host(Host.start))] : []) {
-            let isAsked = play(action, from: snapshot.placed(for: action, in: slice))
+            let isAsked = play(action, from: snapshot.placed(for: action, on: stage))
             if isAsked || isSpendingBudget(snapshot.situation) { useUpBudgets(in: action, from: snapshot) }
         }
     }
@@ -98,7 +114,7 @@ struct MovePlayer: Sendable {
         for usedUp in stage.usedUpBudgets {
             var varied = action
             varied.usedUp = usedUp
-            play(varied, from: snapshot.placed(for: varied, in: slice))
+            play(varied, from: snapshot.placed(for: varied, on: stage))
         }
     }
 
@@ -112,7 +128,7 @@ struct MovePlayer: Sendable {
         if before == nil { performance.begin() } else { performance.perform(action) }
         let attempts = performance.attempts
         let records = performance.records
-        follow(action, consume performance)
+        follow(action, to: &performance.situation, records, failure: performance.failure)
         if attempts.count > Self.attemptLimit {
             notes.doubts.insert("only the first \(Self.attemptLimit) attempts of one moment go wrong")
         }
@@ -134,16 +150,14 @@ struct MovePlayer: Sendable {
 
     // MARK: What a move leads to
 
-    private mutating func follow(_ action: Action, _ performance: consuming Performance) {
-        let records = performance.records
-        let failure = performance.failure
-        // An engine is slow to copy, and one that is shared copies each part that changes.
-        var situation = (consume performance).situation
+    /// The situation is `inout` because an engine is slow to copy.
+    private mutating func follow(_ action: Action, to situation: inout Situation, _ records: [Record], failure: String?)
+    {
         if situation.isAssumptionFalse, before?.situation.isAssumptionFalse == false { return }
         noteNews(in: situation, records)
         let isSeen = situation.lookout?.sees(records, in: situation.engine) != nil
         if isSeen || situation.monitors.contains(where: { $0.breach != nil }) {
-            outcomes.append(Outcome(action: action, reached: nil))
+            outcomes.append(Outcome(action: action, reached: .goal))
             return
         }
         if let doubt = situation.engine.unmodelledState(at: situation.now) { notes.doubts.insert(doubt) }
@@ -151,16 +165,15 @@ struct MovePlayer: Sendable {
             notes.doubts.insert(cap)
             return
         }
-        let deadlineCount = before?.remaining.count ?? (situation.segmentEnd == nil ? 0 : 1)
-        let snapshot = snapshot(of: consume situation, after: action)
-        guard snapshot.remaining.count <= Snapshot.deadlineLimit else {
-            notes.doubts.insert("at most \(Snapshot.deadlineLimit) deadlines at once")
+        let deadlineCount = before?.outline.remaining.count ?? (situation.segmentEnd == nil ? 0 : 1)
+        let outline = outline(of: &situation, after: action)
+        guard outline.remaining.count <= Outline.deadlineLimit else {
+            notes.doubts.insert("at most \(Outline.deadlineLimit) deadlines at once")
             return
         }
-        if let doubt = snapshot.doubt { notes.doubts.insert(doubt) }
-        // Most moves change nothing. Letting go of their engines here is work that another core can do.
-        let reached = before.flatMap { $0.key == snapshot.key ? $0 : nil } ?? snapshot
-        outcomes.append(Outcome(action: action, reached: reached, origins: snapshot.origins(after: deadlineCount)))
+        if let doubt = outline.doubt { notes.doubts.insert(doubt) }
+        let reached = known[outline.key].map(Outcome.Reached.known) ?? .new(Snapshot(situation, outline))
+        outcomes.append(Outcome(action: action, reached: reached, origins: outline.origins(after: deadlineCount)))
     }
 
     private static func cap(metBy engine: Engine) -> String? {
@@ -185,20 +198,17 @@ struct MovePlayer: Sendable {
         }
     }
 
-    private mutating func snapshot(of found: consuming Situation, after action: Action)
-        -> Snapshot
-    {
-        var situation = consume found
+    private mutating func outline(of situation: inout Situation, after action: Action) -> Outline {
         guard let before, before.situation.downtime != nil, var downtime = situation.downtime else {
-            situation.engine.keepOnly(slice.relevance)
-            return Snapshot(of: situation, in: slice)
+            situation.engine.keepOnly(stage.relevance)
+            return Outline(of: &situation, on: stage)
         }
         // Overdue timers fire in order, also among schedules. So each is put just after the start of its segment.
         let segment = slice.calendar.segments[before.situation.segment]
         let width = segment.end.map { ($0 - segment.start).milliseconds }
         let isNewSegment = before.segmentDeadline.map { action.due & (1 << UInt64($0)) != 0 } ?? false
         var overdue: [Int: Int64] = [:]
-        for case (let place, .overdue(_, let at)) in before.standings.enumerated() {
+        for case (let place, .overdue(_, let at)) in before.outline.standings.enumerated() {
             overdue[place] = at - (isNewSegment ? width ?? 0 : 0)
         }
         let timers = before.timers(among: action.due)
@@ -212,6 +222,6 @@ struct MovePlayer: Sendable {
         }
         for place in timers { overdue[place] = Int64(downtime.overdueMoments) }
         situation.downtime = downtime
-        return Snapshot(of: situation, in: slice, overdue: overdue)
+        return Outline(of: &situation, on: stage, overdue: overdue)
     }
 }

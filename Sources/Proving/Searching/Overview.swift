@@ -51,7 +51,7 @@ struct Overview {
     private mutating func expand(_ situation: Int) {
         guard let bounds = places[situation]?.bounds.tightened else { return }
         places[situation]?.isWaiting = false
-        for (due, reached) in bounds.expiries(avoiding: graph[situation].limits) {
+        for (due, reached) in bounds.expiries(avoiding: graph[situation].outline.limits) {
             for edge in graph.expiries(from: situation, due: due) { follow(edge, from: reached) }
         }
         for edge in graph.inputs(from: situation) { follow(edge, from: bounds) }

@@ -14,11 +14,11 @@ struct Performance {
     /// Timers that set each other for the same instant are cut as a loop long before this.
     private static let roundLimit = 1000
 
-    private(set) var situation: Situation
+    var situation: Situation
     /// Why the search cannot go on from here; nil if it can.
     private(set) var failure: String?
     private let stage: Stage
-    private let log = Log()
+    private let log: Log
     private var delivery: SimulatedDelivery
 
     var records: [Record] { log.records }
@@ -30,18 +30,18 @@ struct Performance {
     ///   - attempts: What becomes of the first attempts.
     ///   - stage: Whose it is.
     init(from situation: Situation, attempts: [Action.Attempt], on stage: Stage) {
+        let log = Log()
+        let held = situation.links.compactMap(\.held).map { ($0.device, $0) }
+        var fates: [String: [SimulatedDelivery.Fate]] = [:]
+        for attempt in attempts { fates[attempt.device, default: []].append(attempt.fate.ordered(at: situation.now)) }
+        delivery = SimulatedDelivery(
+            monitors: situation.monitors, held: Dictionary(held) { first, _ in first }, fates: fates,
+            onAttempt: { envelope in
+                if stage.slice.environment.mayFail(envelope.device) { log.attempts.append(envelope.device) }
+            }, output: { log.records.append($0) })
         self.situation = situation
         self.stage = stage
-        let held = situation.links.compactMap(\.held).map { ($0.device, $0) }
-        let fates = Dictionary(grouping: attempts, by: \.device).mapValues {
-            $0.map { $0.fate.ordered(at: situation.now) }
-        }
-        delivery = SimulatedDelivery(
-            held: Dictionary(held) { first, _ in first }, fates: fates,
-            onAttempt: { [log] envelope in
-                if stage.slice.environment.mayFail(envelope.device) { log.attempts.append(envelope.device) }
-            }, output: { [log] in log.records.append($0) })
-        delivery.monitors = situation.monitors
+        self.log = log
     }
 
     private var now: Instant { situation.now }
@@ -84,7 +84,7 @@ struct Performance {
 
     private mutating func stop() {
         apply(.stopped)
-        situation.engine.keepOnly(stage.slice.relevance)
+        situation.engine.keepOnly(stage.relevance)
         situation.downtime = Situation.Downtime(limit: stage.slice.environment.down?.length.map(limit))
     }
 

@@ -6,6 +6,7 @@ import RuleLanguage
 /// It is a class so that no move copies the slice.
 final class Stage: Sendable {
     let slice: Slice
+    let relevance: CompiledRelevance
     let lookout: Lookout?
     let faultyDevices: [String]
     /// Each set of switches that may have had all of their `max_per_day`.
@@ -13,6 +14,7 @@ final class Stage: Sendable {
 
     init(_ slice: Slice, lookout: Lookout?, usesUpBudgets: Bool) {
         self.slice = slice
+        relevance = CompiledRelevance(slice.relevance, in: slice.ruleSet)
         self.lookout = lookout
         faultyDevices = slice.faultyDevices
         let subsets = slice.budgets.reduce([[StateReference]()]) { subsets, next in
@@ -38,7 +40,7 @@ final class Stage: Sendable {
             guard link.failuresInARow < environment.flaky[device] ?? 0 else { continue }
             steps += AttemptFailure.allCases.map { .fail(device: device, $0) }
         }
-        return environment.inputs(lastValue: situation.engine.lastValue) + steps.map { ($0, false) }
+        return environment.inputs { situation.engine.lastValue(of: $0) } + steps.map { ($0, false) }
     }
 
     /// How the device's next attempt may go other than well.

@@ -141,19 +141,19 @@ final class ZoneWalk {
         if isCapped || isUnmodelled || simulator.monitors.contains(where: { $0.breach != nil }) { isOutside = true }
         guard !isOutside, !simulator.isDown else { return true }
         engine.apply(.time, at: simulator.now)
-        engine.keepOnly(slice.relevance)
+        engine.keepOnly(reach.graph.stage.relevance)
         let (segment, end) = segment(at: simulator.now)
-        let situation = Situation(
+        var situation = Situation(
             engine: engine, monitors: simulator.monitors, now: simulator.now, segment: segment, segmentEnd: end,
             links: slice.faultyDevices.compactMap { links[$0] })
-        let snapshot = Snapshot(of: situation, in: slice)
-        guard let number = reach.graph.number(ofKey: snapshot.key) else {
+        let outline = Outline(of: &situation, on: reach.graph.stage)
+        guard let number = reach.graph.number(ofKey: outline.key) else {
             story.append("no situation has its key")
             return false
         }
         statesFound += 1
-        if reach.zones(number).contains(where: { $0.contains(remaining: snapshot.remaining) }) { return true }
-        story.append("no zone has the deadlines \(snapshot.remaining)")
+        if reach.zones(number).contains(where: { $0.contains(remaining: outline.remaining) }) { return true }
+        story.append("no zone has the deadlines \(outline.remaining)")
         return false
     }
 

@@ -105,5 +105,8 @@ struct DeviceTable: Sendable {
         changes.mark(device)
     }
 
+    /// For a search, which stores nothing.
+    mutating func replace(_ device: DeviceID, with state: DeviceState) { states[device] = state }
+
     mutating func clearChanges() { changes.clear() }
 }

@@ -66,6 +66,7 @@ struct Outboxes: Sendable {
     func count(for device: DeviceID) -> Int { outboxes[device].queue.count }
     func inFlight(to device: DeviceID) -> MessageID? { outboxes[device].inFlight }
     func lastSent(to device: DeviceID) -> LastSent? { outboxes[device].lastSent }
+    func head(for device: DeviceID) -> PendingMessage? { outboxes[device].queue.first.flatMap { messages[$0] } }
     func all(for device: DeviceID) -> [PendingMessage] { outboxes[device].queue.compactMap { messages[$0] } }
 
     /// The oldest `on: false` of each kind.
@@ -107,13 +108,13 @@ struct Outboxes: Sendable {
     ///   - device: It has nothing in flight.
     ///   - isReachable: Whether its driver can reach it.
     ///   - now: The time.
-    ///   - hold: Asked about the head. If that must wait for something else, it says how.
-    func next(for device: DeviceID, isReachable: Bool, at now: SteadyTime, hold: (PendingMessage) -> Next?) -> Next {
-        guard let head = outboxes[device].queue.first.flatMap({ messages[$0] }) else { return .wait(until: nil) }
+    ///   - hold: If the head must wait for something else, how.
+    func next(for device: DeviceID, isReachable: Bool, at now: SteadyTime, hold: Next?) -> Next {
+        guard let head = head(for: device) else { return .wait(until: nil) }
         var retryAt: SteadyTime?
         if isReachable {
             let afterBackoff = head.readyAt.isAhead(of: now) ? Next.wait(until: head.readyAt) : .send(head)
-            guard case .wait(let until) = hold(head) ?? afterBackoff else { return .send(head) }
+            guard case .wait(let until) = hold ?? afterBackoff else { return .send(head) }
             retryAt = until
         }
         for id in outboxes[device].offs.oldest.prefix(Self.overtakingLimit) {
@@ -217,13 +218,18 @@ struct Outboxes: Sendable {
 
 extension Outboxes {
     mutating func retime(_ retimer: inout Retimer) {
-        for id in messages.keys.sorted() { messages[id]?.retime(&retimer) }
+        for id in messages.keys.sorted() {
+            guard var message = messages[id] else { continue }
+            message.retime(&retimer)
+            if retimer.isReplacing { messages[id] = message }
+        }
     }
 
     /// An outbox's other lists follow from its queue.
     func writeKey(to key: inout KeyWriter, loops: LoopCutter) {
         guard key.write(count: messages.count) else { return }
-        for (_, message) in messages.sorted(by: { $0.key < $1.key }) {
+        for id in key.messages {
+            guard let message = messages[id] else { continue }
             message.writeKey(to: &key)
             key.write(min(message.attempts, Self.backoff.count))
             key.write(outboxes[message.device].queue.firstIndex(of: message.id) ?? 0)

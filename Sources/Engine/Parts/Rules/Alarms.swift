@@ -145,15 +145,17 @@ extension Alarms {
     mutating func retime(_ retimer: inout Retimer) {
         for rule in alarms.keys.sorted() {
             for (slot, alarm) in self[rule].enumerated() {
+                let plan: Alarm.Plan
                 switch alarm.plan {
                 case .schedule(let schedule, var due, _):
                     retimer.visit(&due, of: [schedule])
-                    alarms[rule]?[slot].plan = .schedule(schedule, due: due, lastFired: nil)
+                    plan = .schedule(schedule, due: due, lastFired: nil)
                 case .interval(let interval, var due):
                     // One that is missed keeps its rhythm.
                     retimer.visit(&due, marks: retimer.isDown ? [.zero, interval] : [.zero])
-                    alarms[rule]?[slot].plan = .interval(interval, due: due)
+                    plan = .interval(interval, due: due)
                 }
+                if retimer.isReplacing { alarms[rule]?[slot].plan = plan }
             }
         }
     }

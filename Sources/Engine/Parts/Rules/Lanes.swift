@@ -208,8 +208,11 @@ extension Lanes {
 
     mutating func retime(_ retimer: inout Retimer) {
         for id in inOrder {
+            var coolsUntil = self[id].coolsUntil
+            retimer.visit(&coolsUntil, marks: [.zero], as: .lapsing)
+            guard retimer.isReplacing else { continue }
             update(id) { lane in
-                retimer.visit(&lane.coolsUntil, marks: [.zero], as: .lapsing)
+                lane.coolsUntil = coolsUntil
                 lane.coolingSince = nil
             }
         }
@@ -217,11 +220,13 @@ extension Lanes {
 
     /// Each run tells which lane it is in.
     func writeKey(to key: inout KeyWriter, loops: LoopCutter) {
-        guard key.write(count: all.count) else { return }
-        for id in inOrder {
+        let lanes = inOrder
+        key.write(lanes.count)
+        for id in lanes {
+            let queue = self[id].queue
             key.write(id)
-            key.write(self[id].queue.count)
-            for start in self[id].queue.compactMap({ queued[$0]?.start }) {
+            key.write(queue.count)
+            for start in queue.compactMap({ queued[$0]?.start }) {
                 key.write(start.event, ofVariable: "event")
                 loops.writeKey(of: start.chain, to: &key)
             }

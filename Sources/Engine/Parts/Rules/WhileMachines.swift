@@ -166,10 +166,11 @@ extension WhileMachines {
         case .idle: break
         case .holding(var since):
             retimer.visit(&since, marks: [lengths.hold ?? .zero], as: .timer)
-            phases[rule] = .holding(since: since)
+            if retimer.isReplacing { phases[rule] = .holding(since: since) }
         case .active(let since, var lastRun, var lingeringSince):
             retimer.visit(&lastRun, marks: [lengths.againAfter].compactMap(\.self), as: .timer)
             retimer.visit(&lingeringSince, marks: [lengths.linger ?? .zero], as: .timer)
+            guard retimer.isReplacing else { return }
             phases[rule] = .active(since: since, lastRun: lastRun, lingeringSince: lingeringSince)
         }
     }

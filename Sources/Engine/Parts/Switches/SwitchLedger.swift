@@ -8,7 +8,9 @@ struct SwitchLedger: Sendable {
 
     init(_ states: PerDevice<[SwitchState]>) { self.states = states }
 
-    subscript(id: SwitchID) -> SwitchState { states[id.device][id.index] }
+    subscript(id: SwitchID) -> SwitchState {
+        _read { yield states[id.device][id.index] }
+    }
 
     func hasDebts(to device: DeviceID) -> Bool { states[device].contains(where: \.hasDebts) }
 
@@ -41,6 +43,9 @@ struct SwitchLedger: Sendable {
             state.isStuck = wasStuck
         }
     }
+
+    /// For a search, which stores nothing.
+    mutating func replace(_ id: SwitchID, with state: SwitchState) { states[id.device][id.index] = state }
 
     mutating func clearChanges() { changes.clear() }
 
