@@ -130,6 +130,22 @@ def test_a_small_home(fault, is_mended, tmp_path):
     assert proof.seconds < 1
 
 
+@pytest.mark.parametrize("is_mended", [False, True])
+def test_a_race_between_two_outboxes(is_mended, tmp_path):
+    """Offs pile up behind a device that is away, so the search of the mended home is wide, and meets a cap."""
+    rules = [
+        follows("a_air.temperature < 16" + " and not a_fan.power" * is_mended, "a_heater"),
+        follows("a_air.temperature > 27" + " and not a_heater.power" * is_mended, "a_fan"),
+    ]
+    outages = {"offline": {"a_heater": "5m", "a_fan": "5m"}}
+    promise = {"never": "is_on(a_heater.power) and is_on(a_fan.power)", "despite": outages}
+    file = write_home(tmp_path / "home.yaml", ["a"], rules, [promise])
+    proof = prove(file, tmp_path)
+    print(f"\ntwo outboxes race, {proof.verdicts[0]}: {proof} (target: 1 s); {proof.reasons[0]}")
+    assert proof.verdicts == ["no counter-example" if is_mended else "broken"]
+    assert proof.seconds < 1
+
+
 def test_the_hydroponics_pump(tmp_path):
     home = shutil.copytree(HERE / "../../examples/hydroponics", tmp_path / "home")
     promise = {"name": "Timed", "never": "is_on(bed.pump) and not bed.water_ok", "longer_than": "2s"}
