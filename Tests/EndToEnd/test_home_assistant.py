@@ -189,11 +189,15 @@ def test_the_server_calls_actions_and_hears_the_bus(ha, daemon, tmp_path):
         "ring": {"event_type": "door.bell", "match": {"door": "front"}, "fields": {"times": {"type": "number"}}},
         "egg": {"event_type": "timer.finished", "match": {"entity_id": "timer.egg"}},
         "state_reported": {},
+        "boiled": {},
     }
     devices = {"server": {"events": events}, "patient": {}, "alarm": {"entity": "alarm_control_panel.security"}}
     devices["alarm"]["code"] = "1234"
     slow = {"send": "call", "to": "patient", "with": {"action": "script.slow", "data": {"number": 21}}, "as": "done"}
+    boiled = {"send": "fire", "to": "server", "with": {"event": "boiled", "data": {"length": "{{ 90s }}"}}}
     rules = [
+        {"name": "Boiled", "when": {"event": "egg", "from": "server"}, "then": boiled},
+        noting({"event": "boiled", "from": "server"}, "for {{ event.data.length }} seconds"),
         noting({"event": "ring", "from": "server"}, "{{ event.times }} at {{ event.data.door }}"),
         noting({"event": "egg", "from": "server"}, "egg"),
         {"name": "Slow", "when": {"event": "start", "from": "latch"}, "then": [slow, {"notify": "{{ done.response.twice }}"}]},
@@ -220,11 +224,11 @@ def test_the_server_calls_actions_and_hears_the_bus(ha, daemon, tmp_path):
     ha.fire("door.bell", {"door": "back", "times": 1})
     ha.fire("door.bell", {"door": "front", "times": 2})
     send(home, "server", "call", action="timer.start", target="timer.egg", data={"duration": 1})
-    home.wait_for(lambda: "egg" in inbox(home))
+    home.wait_for(lambda: "for 90 seconds" in inbox(home))
     send(home, "server", "fire", event="go_on")
     home.wait_for(lambda: "42" in inbox(home))
     assert "cannot hear state_reported" in home.log
-    assert inbox(home)[1:] == ["2 at front", "egg", "42"]
+    assert inbox(home)[1:] == ["2 at front", "egg", "for 90 seconds", "42"]
 
 
 def test_a_guarded_switch_that_is_unavailable_is_stuck_and_then_ends_off(ha, shared, announce, daemon):

@@ -109,6 +109,10 @@ final class Home {
 
     func inFlight(to device: String) -> String? { message(inFlightTo: device)?.envelope.description }
 
+    func holdsUpOnlyItsRun(messageTo device: String) -> Bool? {
+        message(inFlightTo: device).map { simulator.engine.holdsUpOnlyItsRun($0.id) }
+    }
+
     func answer(_ device: String, _ result: Result<Fields, DeliveryError> = .success([:])) throws {
         guard let id = message(inFlightTo: device)?.id else {
             throw TestFailure("nothing is in flight to \(device)\n\(trace)")

@@ -47,6 +47,19 @@ import Testing
         #expect(try home.play("hall.bell").contains("08:00 re: hi"))
     }
 
+    @Test(arguments: [
+        ("hall", "{send: set, to: hall, with: {count: 1}, as: answer}", true),
+        ("hall", "{send: set, to: hall, with: {count: 1}}", false),
+        ("valve", "{send: ask, to: valve, with: {text: hi}, as: answer}", false),
+    ])
+    func onlyAnAwaitedMessageToADeviceWithNoSwitchHoldsUpNothingElse(device: String, step: String, isAlone: Bool) throws
+    {
+        let home = try run(step)
+        home.delayAnswers(of: device)
+        try home.play("hall.bell")
+        #expect(home.holdsUpOnlyItsRun(messageTo: device) == isAlone)
+    }
+
     @Test func setIsInEffectBeforeTheNextStep() throws {
         let add = "{send: set, to: hall, with: {count: '{{ hall.count + 1 }}'}}"
         #expect(try run("\(add), \(add), \(say("{{ hall.count }}"))").play("hall.bell").contains("08:00 2"))

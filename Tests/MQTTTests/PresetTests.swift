@@ -36,7 +36,8 @@ import Testing
             offline: ("plus1/online", "false"), request: ("plus1/command/switch:0", "status_update")),
         Plug(
             preset: "shelly_gen1_switch", topic: "s1", command: ("shellies/s1/relay/0/command", "on", "off"),
-            report: ("shellies/s1/relay/0", "on"), offline: ("shellies/s1/online", "false")),
+            report: ("shellies/s1/relay/0", "on"), offline: ("shellies/s1/online", "false"),
+            request: ("shellies/s1/command", "update")),
     ]
 
     @Test(arguments: plugs) func aPlugSwitchesConfirmsAndGoesOffline(plug: Plug) async throws {
