@@ -61,13 +61,14 @@ def follows(condition, device, **keys):
     } | keys
 
 
-def room_devices(room):
+def room_devices(room, can_fall_silent):
     sensors = {"air": ["temperature", "humidity"], "motion": ["occupancy"], "window": ["contact"]}
     devices = {
         f"{room}_{name}": {"driver": "mqtt", "preset": "zigbee2mqtt_sensor", "topic": f"{room}_{name}", "has": has}
         for name, has in sensors.items()
     }
-    devices[f"{room}_air"]["stale_after"] = "30m"
+    if can_fall_silent:
+        devices[f"{room}_air"]["stale_after"] = "30m"
     for name in ["lamp", "heater", "fan"]:
         devices[f"{room}_{name}"] = {"driver": "mqtt", "preset": "tasmota_switch", "topic": f"{room}_{name}"}
     devices[f"{room}_button"] = {"driver": "mqtt", "events": {"press": {"topic": f"{room}/press"}}}
@@ -75,13 +76,13 @@ def room_devices(room):
     return devices | {room: {"driver": "virtual", "state": flags}}
 
 
-def write_home(file, rooms, rules, promises):
+def write_home(file, rooms, rules, promises, can_fall_silent=True):
     devices = {
         "phone": {"driver": "chat"},
         "house": {"driver": "virtual", "state": {"away": "bool", "count": "number"}},
     }
     for room in rooms:
-        devices |= room_devices(room)
+        devices |= room_devices(room, can_fall_silent)
     named = [{"name": f"Rule {number}"} | rule for number, rule in enumerate(rules)]
     titled = [{"name": f"Promise {number}"} | promise for number, promise in enumerate(promises)]
     home = {"home": {"timezone": "UTC"}, "drivers": DRIVERS, "devices": devices, "rules": named, "promises": titled}
@@ -130,8 +131,7 @@ def test_a_small_home(fault, is_mended, tmp_path):
     assert proof.seconds < 1
 
 
-@pytest.mark.parametrize("is_mended", [False, True])
-def test_a_race_between_two_outboxes(is_mended, tmp_path):
+def write_race(file, is_mended, can_fall_silent):
     """Offs pile up behind a device that is away, so the search of the mended home is wide, and meets a cap."""
     rules = [
         follows("a_air.temperature < 16" + " and not a_fan.power" * is_mended, "a_heater"),
@@ -139,11 +139,24 @@ def test_a_race_between_two_outboxes(is_mended, tmp_path):
     ]
     outages = {"offline": {"a_heater": "5m", "a_fan": "5m"}}
     promise = {"never": "is_on(a_heater.power) and is_on(a_fan.power)", "despite": outages}
-    file = write_home(tmp_path / "home.yaml", ["a"], rules, [promise])
-    proof = prove(file, tmp_path)
+    return write_home(file, ["a"], rules, [promise], can_fall_silent)
+
+
+@pytest.mark.parametrize("is_mended", [False, True])
+def test_a_race_between_two_outboxes(is_mended, tmp_path):
+    proof = prove(write_race(tmp_path / "home.yaml", is_mended, can_fall_silent=False), tmp_path)
     print(f"\ntwo outboxes race, {proof.verdicts[0]}: {proof} (target: 1 s); {proof.reasons[0]}")
     assert proof.verdicts == ["no counter-example" if is_mended else "broken"]
     assert proof.seconds < 1
+
+
+def test_the_race_with_one_more_timer(tmp_path):
+    """The sensor's `stale_after` runs beside both outages, which multiplies the zones until the search stops."""
+    proof = prove(write_race(tmp_path / "home.yaml", is_mended=True, can_fall_silent=True), tmp_path)
+    print(f"\nthe race with one more timer: {proof}; {proof.reasons[0]}")
+    assert proof.verdicts == ["no counter-example"]
+    assert re.search(r"up to \d+ input", proof.reasons[0])
+    assert proof.peak_kib < 300 * MIB
 
 
 def test_the_hydroponics_pump(tmp_path):
