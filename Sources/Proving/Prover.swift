@@ -28,6 +28,13 @@ package struct Prover: Sendable {
         package init() {}
     }
 
+    /// How a history was found, which tells how much there may be to shrink.
+    private enum Source {
+        case exactSearch
+        case inexactSearch
+        case randomDraw
+    }
+
     /// Little is left for them to find then.
     private static let randomStepsAfterClosedSearch = 5000
     /// The brief try under one undeclared fault.
@@ -103,12 +110,17 @@ package struct Prover: Sendable {
         async let fatalFaults = triesFaults ? fatalFaults(of: promise, on: slice) : []
         async let drawn = randomHistories(against: promise, on: slice, steps: firstSteps, seed: 0)
         let search = Search.run(on: slice, moves: effort.moves) { replays($0, promise) }
-        if let found = search.history { return try judgement(of: promise, on: slice, shownBy: found, isDrawn: false) }
+        if let found = search.history {
+            let source: Source = search.isShortest ? .exactSearch : .inexactSearch
+            return try judgement(of: promise, on: slice, shownBy: found, from: source)
+        }
         var random = search.isProof ? RandomHistories.Outcome() : await drawn
         if random.history == nil, !search.hasClosed {
             random.add(randomHistories(against: promise, on: slice, steps: effort.randomSteps - firstSteps, seed: 1))
         }
-        if let found = random.history { return try judgement(of: promise, on: slice, shownBy: found, isDrawn: true) }
+        if let found = random.history {
+            return try judgement(of: promise, on: slice, shownBy: found, from: .randomDraw)
+        }
         var judgement = Judgement(promise, after: search, and: random)
         judgement.assumptions = slice.assumptions
         if triesFaults, !judgement.isUntested {
@@ -145,13 +157,14 @@ package struct Prover: Sendable {
         history.replay(on: home, promise: promise) != nil
     }
 
-    private func judgement(of promise: Promise, on slice: Slice, shownBy found: History, isDrawn: Bool)
+    private func judgement(of promise: Promise, on slice: Slice, shownBy found: History, from source: Source)
         throws(YAMLWriteError) -> Judgement
     {
         let driven = DrivenFields(of: slice, for: promise)
         var shrinker = Shrinker(found, breaking: promise, in: slice.ruleSet, driven: driven)
         shrinker.dropInputs()
-        if isDrawn {
+        if source != .exactSearch { shrinker.dropHasteners() }
+        if source == .randomDraw {
             shrinker.tidyTimes()
             shrinker.dropInputs()
         }

@@ -34,6 +34,17 @@ import Testing
         #expect(judgement.verdict == verdict && judgement.example?.test == nil)
     }
 
+    /// The search gives up on the runs that pile up, and finds only that a hand can switch the lamp on sooner.
+    @Test func anInputThatOnlyBringsTheBreachForwardIsDropped() async throws {
+        let judgement = try await judge(
+            """
+            rules: {name: Pile, when: {every: 1s}, mode: parallel, then: [{wait: 7s}, ON(lamp)]}
+            promises: {name: p, never: is_on(lamp.power), despite: {by_hand: lamp.power}}
+            """)
+        #expect(judgement.verdict == .broken)
+        #expect(judgement.example?.history.inputs == 0)
+    }
+
     @Test func aWheneverThatNeverHappensIsUntested() async throws {
         let judgement = try await judge(
             Self.light + "promises: {name: p, whenever: is_on(vent.power), always: is_on(lamp.power), for: 1m}")

@@ -132,6 +132,25 @@ struct SearchTests {
         #expect(result.reasons == ["a suspect history did not replay"])
     }
 
+    /// Each cut starts the rule again, and so the timers alone spend the day's limit.
+    @Test(arguments: ["", ", despite: {flaky: {lamp: 2}}"], ["1m", "7m"])
+    func aDailyLimitThatRunsOutByItselfTakesNoFurtherInput(faults: String, limit: String) throws {
+        let result = try search(
+            "{name: Again, while: not is_on(lamp.power), for: 3m, then: \(switchOn("lamp"))}",
+            "never: probe.wet and not is_on(lamp.power), longer_than: 3m\(faults)",
+            devices: guarded("max_on: 2m, max_per_day: \(limit)"))
+        #expect(result.history?.inputs == 1)
+    }
+
+    @Test(arguments: [("restart", true), ("parallel", false)])
+    func aHistoryIsNotKnownToBeShortestOnceACapIsMet(mode: String, isShortest: Bool) throws {
+        let result = try search(
+            "{name: Pile, when: {every: 1s}, mode: \(mode), then: [{wait: 7s}, \(switchOn("lamp"))]}",
+            "never: is_on(lamp.power), despite: {by_hand: lamp.power}")
+        #expect(result.history?.inputs == 1)
+        #expect(result.isShortest == isShortest)
+    }
+
     @Test func aMessageOfARuleThatIsLeftOutStillHoldsUpTheOutbox() throws {
         // Behind the first rule's message, the second's `on: true` is dropped by its own off.
         let result = try search(

@@ -173,11 +173,25 @@ private final class FailureRuns {
 }
 
 extension History {
+    /// A `max_per_day` looks back this far.
+    private static let longestRunOn = Duration.seconds(86_400)
+    static let mostStepsOfRunOn = 1000
+
     /// How the history breaks the promise on this home or, for `possible`, reaches it. Nil if it does not, or if it
     /// needs more than the promise allows: a fault that lasts too long, or an `assume` that turns false.
     package func replay(on home: RuleSet, promise: Promise) -> Breach? {
         let rehearsal = Rehearsal(of: promise, in: home, start: start)
         rehearsal.play(self)
         return rehearsal.breach
+    }
+
+    /// The same inputs, followed for longer. Nil if no breach comes soon.
+    func runningOn(untilItBreaks promise: Promise, in home: RuleSet) -> History? {
+        let rehearsal = Rehearsal(of: promise, in: home, start: start)
+        rehearsal.play(self)
+        let lastStep = rehearsal.steps + Self.mostStepsOfRunOn
+        rehearsal.advance(to: end + Self.longestRunOn) { rehearsal.steps >= lastStep }
+        guard rehearsal.breach != nil else { return nil }
+        return History(start: start, moves: moves, end: max(end, rehearsal.now))
     }
 }

@@ -38,6 +38,18 @@ struct Shrinker {
         dropFields()
     }
 
+    /// Drops the inputs that only bring the breach forward.
+    mutating func dropHasteners() {
+        var index = 0
+        while index < history.inputs, stepsLeft > 0 {
+            var shorter = history
+            shorter.moves.remove(at: index)
+            stepsLeft -= History.mostStepsOfRunOn
+            if let longer = shorter.runningOn(untilItBreaks: promise, in: home), adopt(longer) { continue }
+            index += 1
+        }
+    }
+
     /// Closes up and rounds the waits of a history that was drawn at random.
     mutating func tidyTimes() {
         if let first = history.moves.first { adopt(History(start: first.at, moves: history.moves, end: history.end)) }

@@ -21,6 +21,7 @@ struct Exploration {
     private(set) var hasMetCap = false
 
     private let caps: Caps
+    private let mostInputs: Int
     /// By situation, the nodes whose zones are not within others.
     private var zones: [[Int]] = []
     /// By the number of inputs, the nodes that are yet to be followed.
@@ -29,8 +30,9 @@ struct Exploration {
     private var storedBounds = 0
     private var effort = 0
 
-    init(_ graph: MoveGraph, moves: Int) {
+    init(_ graph: MoveGraph, moves: Int, inputs: Int = .max) {
         self.graph = graph
+        mostInputs = inputs
         caps = Caps(moves: moves)
         for (number, segment) in graph.slice.calendar.segments.enumerated() {
             hasMetCap = isOverCap
@@ -41,7 +43,7 @@ struct Exploration {
 
     /// Goes on until it comes to a goal, and gives that node. Nil when there is no more to follow, or at a cap.
     mutating func nextGoal() -> Int? {
-        while level < frontier.count, !hasMetCap {
+        while level < frontier.count, level <= mostInputs, !hasMetCap {
             guard nextInLevel < frontier[level].count else {
                 frontier[level] = []
                 level += 1

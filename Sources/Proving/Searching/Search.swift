@@ -5,6 +5,8 @@ package enum Search {
     package struct Result: Sendable {
         /// One with the fewest inputs that was confirmed: a breach or, for `possible`, a witness.
         package var history: History?
+        /// Whether every history with fewer inputs than that one has been ruled out.
+        package var isShortest = false
         /// If there is no such history, why that is no proof that there is none.
         package var reasons: [String] = []
         /// Whether the promise's `whenever` happened in any history.
@@ -87,9 +89,24 @@ package enum Search {
             } else if result.isProof, !usesUpBudgets, !slice.budgets.isEmpty {
                 usesUpBudgets = true
             } else {
+                if !usesUpBudgets { shortenByBudgets(&result, on: slice, moves: moves, confirm: confirm) }
                 return (result, exploration)
             }
         }
+    }
+
+    /// Looks for a history that has fewer inputs than the one that was found, because a `max_per_day` runs out in it.
+    private static func shortenByBudgets(
+        _ result: inout Result, on slice: Slice, moves: Int, confirm: (History) -> Bool
+    ) {
+        guard let found = result.history, !slice.budgets.isEmpty else { return }
+        result.isShortest = false
+        guard slice.interest.promise != nil else { return }
+        let graph = MoveGraph(of: slice, lookout: nil, usesUpBudgets: true)
+        var exploration = Exploration(graph, moves: moves, inputs: found.inputs - 1)
+        let shorter = search(&exploration, confirm: confirm)
+        result.history = shorter.history ?? found
+        result.isShortest = shorter.isShortest || shorter.isProof
     }
 
     private static func search(_ exploration: inout Exploration, confirm: (History) -> Bool) -> Result {
@@ -97,22 +114,36 @@ package enum Search {
         var result = Result()
         var suspects = 0
         while suspects < suspectLimit, let goal = exploration.nextGoal() {
-            if let history = Timetable(exploration.path(to: goal), in: slice.calendar).history, confirm(history) {
-                result.history = history
-                break
-            }
+            result.history = confirmedHistory(along: exploration.path(to: goal), on: slice, confirm: confirm)
+            if result.history != nil { break }
             suspects += 1
         }
         result.wasTriggered = exploration.graph.wasTriggered
         result.moves = exploration.graph.moves
         result.situations = exploration.graph.count
         result.zones = exploration.nodes.count
-        guard result.history == nil else { return result }
+        guard result.history == nil else {
+            let isExact = slice.doubts.isEmpty && exploration.graph.doubts.isEmpty
+            result.isShortest = isExact && suspects == 0 && exploration.graph.crowdedDevice == nil
+            return result
+        }
         result.hasClosed = !exploration.hasMetCap && suspects == 0 && slice.doubts.isEmpty
         if exploration.hasMetCap { result.reasons.append(depth(reached: exploration.level - 1)) }
         if suspects > 0 { result.reasons.append("a suspect history did not replay") }
         result.reasons += slice.doubts + exploration.graph.doubts.sorted()
         return result
+    }
+
+    private static func confirmedHistory(along path: [Exploration.Node], on slice: Slice, confirm: (History) -> Bool)
+        -> History?
+    {
+        guard let history = Timetable(path, in: slice.calendar).history else { return nil }
+        if confirm(history) { return history }
+        // Where the path takes a `max_per_day` to be used up, the timers may really use it up a little later.
+        guard path.contains(where: { !$0.edge.action.usedUp.isEmpty }), let promise = slice.interest.promise,
+            let longer = history.runningOn(untilItBreaks: promise, in: slice.ruleSet)
+        else { return nil }
+        return confirm(longer) ? longer : nil
     }
 
     private static func depth(reached inputs: Int) -> String {

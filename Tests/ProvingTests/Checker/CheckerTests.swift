@@ -15,15 +15,22 @@ struct CheckerTests {
             // Where the search says that it does not know, there is nothing to contradict.
             let claim = result.history?.inputs ?? (result.isProof ? .max : 0)
             let shorter = brute.breach(inUnder: claim, budget: CheckerRun.isLong ? 4000 : 200, seed: seed)
-            #expect(
-                shorter?.lines == nil, "seed \(seed), against \(result.history?.lines ?? ["a proof"])\n\(tiny.yaml)")
+            if result.history != nil, !result.isShortest {
+                counts["broken, but not known to be shortest", default: 0] += 1
+                if shorter != nil { counts["of those, broken in fewer inputs by brute force", default: 0] += 1 }
+            } else {
+                let against = result.history?.lines ?? ["a proof"]
+                #expect(shorter?.lines == nil, "seed \(seed), against \(against)\n\(tiny.yaml)")
+            }
             counts[result.isProof ? "proved" : result.history == nil ? "open" : "broken", default: 0] += 1
             counts["histories", default: 0] += brute.played
             if result.isProof { counts["proofs against all of \(brute.completeDepth) inputs", default: 0] += 1 }
             for reason in result.reasons { counts[reason.hasPrefix("up to") ? "at the cap" : reason, default: 0] += 1 }
         }
         if CheckerRun.isLong { print(counts.sorted { $0.key < $1.key }.map { "\($0): \($1)" }.joined(separator: "\n")) }
-        #expect(counts["proved", default: 0] > 0 && counts["broken", default: 0] > 0)
+        #expect(counts["proved", default: 0] > 0)
+        // Most breaches must be known to be the shortest, or the comparison would say little.
+        #expect(counts["broken", default: 0] > 5 * counts["broken, but not known to be shortest", default: 0])
     }
 
     @Test func everyStateOfARandomHistoryLiesInAZoneOfItsKey() {
