@@ -61,9 +61,11 @@ def test_one_rule_file_runs_a_found_remote_blind_and_either_bulb(maker, tmp_path
     peer.publish("zigbee2mqtt/Sofa remote", '{"action": "double", "battery": 80}')
     peer.wait_until_heard("zigbee2mqtt/Blind/set", '{"position":20}')
     if maker == "zigbee":
+        peer.wait_for(lambda: peer.heard("zigbee2mqtt/Reading lamp/set"), "the bulb's command")
         assert peer.heard("zigbee2mqtt/Reading lamp/set") == ['{"state":"ON","brightness":127,"color_temp":400}']
         peer.publish("zigbee2mqtt/Reading lamp", '{"state": "ON", "brightness": 127, "color_temp": 400}')
     else:
+        peer.wait_until_heard("cmnd/lamp/POWER", "ON")
         assert [peer.heard(f"cmnd/lamp/{name}") for name in ["Dimmer", "CT", "POWER"]] == [["50"], ["400"], ["ON"]]
         peer.publish("stat/lamp/RESULT", '{"POWER": "ON", "Dimmer": 50, "CT": 400}')
     home.wait_for(lambda: home.state("reading_lamp") == {"power": True, "brightness": 50, "kelvin": 2500})

@@ -39,6 +39,7 @@ def test_guests_and_members_may_not_address_a_message_or_go_round_a_guard(home, 
         caller.ok("POST", "devices/sign/messages/publish", {"payload": "welcome"})
         caller.ok("POST", "scripts/greet/run")
     home.api("POST", "devices/sign/messages/publish", {"topic": "door/text", "payload": "admin"})
+    peer.wait_until_heard("door/text", "admin")
     peer.catch_up()
     assert "ON" not in peer.heard("cmnd/heater/POWER")
     assert peer.heard("sign/text") == ["welcome", "welcome"]

@@ -35,8 +35,8 @@ def test_secrets_that_are_ordinary_words_do_not_change_a_replay(peer, home):
         peer.publish("phone", payload)
     peer.wait_until_heard("phone/show", "enjoy the garden")
     peer.wait_for(lambda: any("in the [secret]" in event for event in peer.heard("out/phone/event/message")))
+    peer.wait_until_heard("out/phone/state", '{"place":"home"}')
     assert not [line for line in peer.log.splitlines() if line.startswith("out/") and "garden" in line]
-    assert '{"place":"home"}' in peer.heard("out/phone/state")
 
     assert "2 messages the same, no difference" in home.cli("replay", home.home).stderr
     assert home.state("phone")["place"] == "home"
