@@ -190,19 +190,15 @@ public final class Simulator {
     private func judge() {
         if let onBreach, !isDown { delivery.livePromises?.judge(in: engine).forEach(onBreach) }
         nextWake = isDown ? nil : engine.nextWake
-        if !isDown { wake(by: delivery.livePromises?.nextLook(in: engine)) }
+        if !isDown { nextWake = earlier(nextWake, delivery.livePromises?.nextLook(in: engine)) }
         guard !monitors.isEmpty else { return }
         // Each use of the property would copy it.
         let engine = engine
-        if isDown { wake(by: engine.nextStaleness(after: now)) }
+        if isDown { nextWake = engine.nextStaleness(after: now) }
         for index in monitors.indices {
             delivery.monitors[index].rest(in: engine, at: now)
-            wake(by: delivery.monitors[index].nextLook(in: engine, at: now))
+            nextWake = earlier(nextWake, delivery.monitors[index].nextLook(in: engine, at: now))
         }
-    }
-
-    private func wake(by time: Instant?) {
-        if let time { nextWake = min(time, nextWake ?? time) }
     }
 }
 

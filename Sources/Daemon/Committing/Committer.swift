@@ -69,7 +69,7 @@ struct Committer {
     /// When `begin` next has something to do.
     var due: Uptime? {
         switch state {
-        case .idle: Uptime.earlier(changesDue, syncDue)
+        case .idle: earlier(changesDue, syncDue)
         case .failing(_, let retryAt): retryAt
         case .writing, .retrying: nil
         }
@@ -95,7 +95,7 @@ struct Committer {
         if newRecords.count > Self.largeCommit {
             changesDue = now
         } else if urgency >= .prompt {
-            changesDue = Uptime.earlier(changesDue, now + Self.promptDelay)
+            changesDue = earlier(changesDue, now + Self.promptDelay)
         } else if changesDue == nil {
             changesDue = max(readingAllowance.nextToken, now + Self.promptDelay)
         }

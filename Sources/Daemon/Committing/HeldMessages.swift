@@ -27,7 +27,7 @@ struct HeldMessages {
     var isEmpty: Bool { held.isEmpty }
 
     /// When `withdrawOverdue` next has something to look at.
-    var nextCheck: Uptime? { held.reduce(nil) { Uptime.earlier($0, $1.nextCheck) } }
+    var nextCheck: Uptime? { held.reduce(nil) { earlier($0, $1.nextCheck) } }
 
     mutating func hold(_ envelope: Envelope, until commit: Committer.Ticket, at now: Uptime) {
         held.append(Held(envelope: envelope, commit: commit, since: now))

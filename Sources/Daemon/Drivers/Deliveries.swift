@@ -43,7 +43,7 @@ final class Deliveries {
         if let sending {
             let deadline = Deadline(at: now + sending.timeout, length: sending.timeout, cancel: sending.cancel)
             delivery.deadline = deadline
-            nextDeadline = Uptime.earlier(nextDeadline, deadline.at)
+            nextDeadline = earlier(nextDeadline, deadline.at)
         }
         underWay[delivery.attempt.number] = delivery
     }
@@ -64,7 +64,7 @@ final class Deliveries {
         for (number, delivery) in underWay {
             guard let deadline = delivery.deadline else { continue }
             guard deadline.at <= now else {
-                nextDeadline = Uptime.earlier(nextDeadline, deadline.at)
+                nextDeadline = earlier(nextDeadline, deadline.at)
                 continue
             }
             // Through the intake, so that an answer which is waiting there comes first.

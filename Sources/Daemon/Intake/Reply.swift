@@ -26,7 +26,7 @@ struct Waiters {
 
     private var waiters: [Waiter] = []
 
-    var nextWake: Uptime? { waiters.reduce(nil) { Uptime.earlier($0, $1.wakeAt) } }
+    var nextWake: Uptime? { waiters.reduce(nil) { earlier($0, $1.wakeAt) } }
 
     mutating func add<Answer>(_ reply: Reply<Answer>, respond: @escaping (Answer) -> Void) {
         switch reply {

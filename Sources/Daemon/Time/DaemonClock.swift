@@ -16,12 +16,6 @@ public struct Uptime: Sendable, Comparable {
     public static func - (end: Uptime, start: Uptime) -> Duration {
         .milliseconds(end.milliseconds - start.milliseconds)
     }
-
-    /// The earlier of two moments, where nil is never.
-    static func earlier(_ left: Uptime?, _ right: Uptime?) -> Uptime? {
-        guard let left, let right else { return left ?? right }
-        return min(left, right)
-    }
 }
 
 /// Where the daemon reads the time.

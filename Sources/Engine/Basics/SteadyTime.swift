@@ -21,7 +21,7 @@ struct SteadyTime: Sendable, Hashable, Comparable {
 }
 
 /// The earlier of two moments, either of which may be absent.
-func earlier<Moment: Comparable>(_ first: Moment?, _ second: Moment?) -> Moment? {
+package func earlier<Moment: Comparable>(_ first: Moment?, _ second: Moment?) -> Moment? {
     guard let first, let second else { return first ?? second }
     return min(first, second)
 }

@@ -47,18 +47,12 @@ package final class CompiledRelevance: Sendable {
     package init(_ relevance: Relevance, in home: RuleSet) {
         let program = Program(home, former: [])
         let all = program.devices.ids.flatMap(program.switchIDs)
-        func switches(among references: Set<StateReference>) -> [SwitchID] {
-            all.filter { id in
-                let device = program.devices[id.device].name
-                return references.contains(StateReference(device: device, field: program[id].spec.name))
-            }
-        }
-        let followed = switches(among: relevance.switches)
-        let obedient = switches(among: relevance.obedientSwitches)
+        let followed = Set(relevance.switches.compactMap(program.switchID))
+        let obedient = Set(relevance.obedientSwitches.compactMap(program.switchID))
         devices = program.devices.map { Device($0.definition, relevance) }
         computed = program.derived.computed.map { Reading($0.definition.reference, relevance) }
-        self.switches = followed
-        obedientSwitches = obedient
+        switches = all.filter(followed.contains)
+        obedientSwitches = all.filter(obedient.contains)
         ignoredSwitches = all.filter { !followed.contains($0) && !obedient.contains($0) }
         variables = relevance.variables.union(relevance.members.keys).sorted().map { name in
             Variable(name: name, members: relevance.variables.contains(name) ? nil : relevance.members[name]?.sorted())
