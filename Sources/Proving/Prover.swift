@@ -110,7 +110,8 @@ package struct Prover: Sendable {
         async let fatalFaults = triesFaults ? fatalFaults(of: promise, on: slice) : []
         async let drawn = randomHistories(against: promise, on: slice, steps: firstSteps, seed: 0)
         let search = Search.run(on: slice, moves: effort.moves) { replays($0, promise) }
-        if let found = search.history {
+        let piled = Search.historyWithLongPiles(after: search, on: slice, moves: effort.moves) { replays($0, promise) }
+        if let found = piled ?? search.history {
             let source: Source = search.isShortest ? .exactSearch : .inexactSearch
             return try judgement(of: promise, on: slice, shownBy: found, from: source)
         }

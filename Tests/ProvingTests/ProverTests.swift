@@ -35,14 +35,32 @@ import Testing
     }
 
     /// The search gives up on the runs that pile up, and finds only that a hand can switch the lamp on sooner.
-    @Test func anInputThatOnlyBringsTheBreachForwardIsDropped() async throws {
+    @Test(arguments: ["7s", "30s"])
+    func anInputThatOnlyBringsTheBreachForwardIsDropped(wait: String) async throws {
         let judgement = try await judge(
             """
-            rules: {name: Pile, when: {every: 1s}, mode: parallel, then: [{wait: 7s}, ON(lamp)]}
+            rules: {name: Pile, when: {every: 1s}, mode: parallel, then: [{wait: \(wait)}, ON(lamp)]}
             promises: {name: p, never: is_on(lamp.power), despite: {by_hand: lamp.power}}
             """)
         #expect(judgement.verdict == .broken)
         #expect(judgement.example?.history.inputs == 0)
+    }
+
+    /// The outage must begin within the first second, and four messages wait before it is over.
+    @Test func aBreachBehindAPileOfMessagesIsFound() async throws {
+        let home = try SmallHome(
+            """
+            rules: {name: Again, when: {every: 1s}, then: \(switchOn("lamp"))}
+            promises: {name: p, never: not is_on(lamp.power), longer_than: 4s, despite: {offline: {lamp: 4s}}}
+            """)
+        let search = home.search()
+        #expect(search.history == nil && search.hasMetPileLimit)
+        var effort = Prover.Effort()
+        effort.randomSteps = 0
+        effort.triesOtherFaults = false
+        let judgement = try await Prover(home.home, effort: effort).judge(home.promise)
+        #expect(judgement.verdict == .broken)
+        #expect(judgement.example?.history.inputs == 1)
     }
 
     @Test func aWheneverThatNeverHappensIsUntested() async throws {

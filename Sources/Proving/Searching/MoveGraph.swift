@@ -61,14 +61,16 @@ struct MoveGraph {
     ///   - slice: What to search.
     ///   - lookout: What to look for, in a slice that has no promise.
     ///   - usesUpBudgets: Whether a `max_per_day` may be used up at any time, or else never is but by one period.
-    init(of slice: Slice, lookout: Lookout?, usesUpBudgets: Bool) {
-        stage = Stage(slice, lookout: lookout, usesUpBudgets: usesUpBudgets)
+    ///   - pileLimit: The most runs of one rule, or messages that wait for one device, to follow.
+    init(of slice: Slice, lookout: Lookout?, usesUpBudgets: Bool, pileLimit: Int = Stage.usualPileLimit) {
+        stage = Stage(slice, lookout: lookout, usesUpBudgets: usesUpBudgets, pileLimit: pileLimit)
     }
 
     var slice: Slice { _read { yield stage.slice } }
     var count: Int { vertices.count }
     var moves: Int { notes.moves }
     var doubts: Set<String> { notes.doubts }
+    var hasMetPileLimit: Bool { notes.hasMetPileLimit }
     var wasTriggered: Bool { notes.wasTriggered }
     var firedRules: Set<String> { notes.firedRules }
     var crowdedDevice: String? { notes.crowdedDevice }

@@ -26,6 +26,7 @@ struct MovePlayer: Sendable {
         var moves = 0
         /// The caps that were met, and whatever else could not be followed exactly.
         var doubts: Set<String> = []
+        var hasMetPileLimit = false
         var wasTriggered = false
         /// The keys of the rules that have fired.
         var firedRules: Set<String> = []
@@ -35,14 +36,13 @@ struct MovePlayer: Sendable {
         mutating func add(_ later: Notes) {
             moves += later.moves
             doubts.formUnion(later.doubts)
+            hasMetPileLimit = hasMetPileLimit || later.hasMetPileLimit
             wasTriggered = wasTriggered || later.wasTriggered
             firedRules.formUnion(later.firedRules)
             crowdedDevice = crowdedDevice ?? later.crowdedDevice
         }
     }
 
-    private static let runLimit = 3
-    private static let waitingLimit = 3
     /// How many of one move's attempts may each go wrong.
     private static let attemptLimit = 6
 
@@ -161,8 +161,13 @@ struct MovePlayer: Sendable {
             return
         }
         if let doubt = situation.engine.unmodelledState(at: situation.now) { notes.doubts.insert(doubt) }
-        if let cap = failure ?? Self.cap(metBy: situation.engine) {
+        if let failure {
+            notes.doubts.insert(failure)
+            return
+        }
+        if let cap = Self.cap(stage.pileLimit, metBy: situation.engine) {
             notes.doubts.insert(cap)
+            notes.hasMetPileLimit = true
             return
         }
         let deadlineCount = before?.outline.remaining.count ?? (situation.segmentEnd == nil ? 0 : 1)
@@ -176,10 +181,10 @@ struct MovePlayer: Sendable {
         outcomes.append(Outcome(action: action, reached: reached, origins: outline.origins(after: deadlineCount)))
     }
 
-    private static func cap(metBy engine: Engine) -> String? {
-        if engine.runCount > 0, engine.greatestLoad > runLimit { return "at most \(runLimit) runs of a rule at once" }
-        let isFull = engine.waitingMessageCount > waitingLimit && engine.longestOutbox > waitingLimit
-        return isFull ? "at most \(waitingLimit) waiting messages" : nil
+    private static func cap(_ limit: Int, metBy engine: Engine) -> String? {
+        if engine.runCount > 0, engine.greatestLoad > limit { return "at most \(limit) runs of a rule at once" }
+        let isFull = engine.waitingMessageCount > limit && engine.longestOutbox > limit
+        return isFull ? "at most \(limit) waiting messages" : nil
     }
 
     private mutating func noteNews(in situation: Situation, _ records: [Record]) {

@@ -13,6 +13,8 @@ package enum Search {
         package var wasTriggered = false
         /// Whether it came to its end with exact values. It may still have left out long queues.
         package var hasClosed = false
+        /// Whether it has left out histories in which runs or messages pile up.
+        package var hasMetPileLimit = false
         /// How many moves the engine took.
         package var moves = 0
         package var situations = 0
@@ -25,6 +27,10 @@ package enum Search {
     package static let defaultMoves = 300_000
     /// After so many histories that were not confirmed, the slice is too far from the home for more to be of use.
     private static let suspectLimit = 20
+    /// The second look, at what the timers pile up with little help. It is given one part in so many of the moves.
+    private static let longPileLimit = 12
+    private static let mostInputsToLongPiles = 2
+    private static let shareOfLongPiles = 10
 
     /// - Parameters:
     ///   - slice: That of a promise.
@@ -95,6 +101,17 @@ package enum Search {
         }
     }
 
+    /// A history that a search has left out for its pile of runs or messages, and that is shorter than what it found.
+    static func historyWithLongPiles(
+        after result: Result, on slice: Slice, moves: Int, confirm: (History) -> Bool
+    ) -> History? {
+        guard result.hasMetPileLimit else { return nil }
+        let inputs = min(mostInputsToLongPiles, (result.history?.inputs ?? .max) - 1)
+        let graph = MoveGraph(of: slice, lookout: nil, usesUpBudgets: false, pileLimit: longPileLimit)
+        var exploration = Exploration(graph, moves: moves / shareOfLongPiles, inputs: inputs)
+        return search(&exploration, confirm: confirm).history
+    }
+
     /// Looks for a history that has fewer inputs than the one that was found, because a `max_per_day` runs out in it.
     private static func shortenByBudgets(
         _ result: inout Result, on slice: Slice, moves: Int, confirm: (History) -> Bool
@@ -119,6 +136,7 @@ package enum Search {
             suspects += 1
         }
         result.wasTriggered = exploration.graph.wasTriggered
+        result.hasMetPileLimit = exploration.graph.hasMetPileLimit
         result.moves = exploration.graph.moves
         result.situations = exploration.graph.count
         result.zones = exploration.nodes.count

@@ -5,15 +5,21 @@ import RuleLanguage
 /// What all moves of one search share: the slice, and what the world may do to it.
 /// It is a class so that no move copies the slice.
 final class Stage: Sendable {
+    /// Runs and messages can pile up without end, and each one more multiplies the situations.
+    static let usualPileLimit = 3
+
     let slice: Slice
     let relevance: CompiledRelevance
     let lookout: Lookout?
     let faultyDevices: [String]
     /// Each set of switches that may have had all of their `max_per_day`.
     let usedUpBudgets: [[StateReference]]
+    /// The most runs of one rule, or messages that wait for one device, that are followed.
+    let pileLimit: Int
 
-    init(_ slice: Slice, lookout: Lookout?, usesUpBudgets: Bool) {
+    init(_ slice: Slice, lookout: Lookout?, usesUpBudgets: Bool, pileLimit: Int) {
         self.slice = slice
+        self.pileLimit = pileLimit
         relevance = CompiledRelevance(slice.relevance, in: slice.ruleSet)
         self.lookout = lookout
         faultyDevices = slice.faultyDevices

@@ -7,21 +7,24 @@ import Testing
 
 /// Holds the search to things that share none of its reasoning. See `CheckerRun` for the long run.
 struct CheckerTests {
-    @Test func whatBruteForceBreaksTheSearchBreaksInNoMoreInputs() {
+    @Test func whatBruteForceBreaksTheProverBreaksInNoMoreInputs() async throws {
         var counts: [String: Int] = [:]
-        CheckerRun.forEachHome(quick: 16) { seed, tiny, home in
+        try await CheckerRun.forEachHome(quick: 16) { seed, tiny, home in
             let result = home.search(moves: CheckerRun.moves)
             var brute = BruteForce(home, text: tiny.yaml)
-            // Where the search says that it does not know, there is nothing to contradict.
-            let claim = result.history?.inputs ?? (result.isProof ? .max : 0)
-            let shorter = brute.breach(inUnder: claim, budget: CheckerRun.isLong ? 4000 : 200, seed: seed)
-            if result.history != nil, !result.isShortest {
-                counts["broken, but not known to be shortest", default: 0] += 1
-                if shorter != nil { counts["of those, broken in fewer inputs by brute force", default: 0] += 1 }
-            } else {
-                let against = result.history?.lines ?? ["a proof"]
-                #expect(shorter?.lines == nil, "seed \(seed), against \(against)\n\(tiny.yaml)")
+            let budget = CheckerRun.isLong ? 4000 : 200
+            var shown = result.history
+            var shorter = brute.breach(inUnder: shown?.inputs ?? .max, budget: budget, seed: seed)
+            let isSure = result.isProof || result.isShortest
+            // The whole prover is slow, so it is asked only if a brief search is beaten where it claims nothing.
+            if shorter != nil, !isSure {
+                counts["left to the whole prover", default: 0] += 1
+                shown = try await Prover(home.home).judge(home.promise).example?.history
+                var again = BruteForce(home, text: tiny.yaml)
+                shorter = again.breach(inUnder: shown?.inputs ?? .max, budget: budget, seed: seed)
             }
+            #expect(shorter?.lines == nil, "seed \(seed), against \(shown?.lines ?? ["no breach"])\n\(tiny.yaml)")
+            if result.history != nil, !isSure { counts["broken, but not known to be shortest", default: 0] += 1 }
             counts[result.isProof ? "proved" : result.history == nil ? "open" : "broken", default: 0] += 1
             counts["histories", default: 0] += brute.played
             if result.isProof { counts["proofs against all of \(brute.completeDepth) inputs", default: 0] += 1 }
@@ -29,14 +32,14 @@ struct CheckerTests {
         }
         if CheckerRun.isLong { print(counts.sorted { $0.key < $1.key }.map { "\($0): \($1)" }.joined(separator: "\n")) }
         #expect(counts["proved", default: 0] > 0)
-        // Most breaches must be known to be the shortest, or the comparison would say little.
+        // Most breaches must be known to be the shortest, or the search itself would hardly be compared.
         #expect(counts["broken", default: 0] > 5 * counts["broken, but not known to be shortest", default: 0])
     }
 
-    @Test func everyStateOfARandomHistoryLiesInAZoneOfItsKey() {
+    @Test func everyStateOfARandomHistoryLiesInAZoneOfItsKey() async {
         var states = 0
         var homes = 0
-        CheckerRun.forEachHome(quick: 16) { seed, tiny, home in
+        await CheckerRun.forEachHome(quick: 16) { seed, tiny, home in
             let reaches = Self.reaches(of: home.slice)
             guard !reaches.isEmpty else { return }
             homes += 1
@@ -69,9 +72,9 @@ struct CheckerTests {
         #expect(try misses(forgetful) > 0)
     }
 
-    @Test func theWholeHomeAndFurtherValuesGiveTheSameVerdict() throws {
+    @Test func theWholeHomeAndFurtherValuesGiveTheSameVerdict() async throws {
         var compared = 0
-        try CheckerRun.forEachHome(quick: 10) { seed, tiny, home in
+        try await CheckerRun.forEachHome(quick: 10) { seed, tiny, home in
             var random = SeededGenerator(seed: seed)
             let levels = (0..<2).map { _ in Double(Int.random(in: -40...80, using: &random)) / 4 }
             let sampled = try SmallHome(tiny.yaml(adding: ", samples: {probe.level: \(levels)}"))

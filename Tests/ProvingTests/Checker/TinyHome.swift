@@ -161,12 +161,12 @@ enum CheckerRun {
     static var moves: Int { isLong ? 20_000 : 2500 }
 
     /// Passes over the seeds whose homes do not pass the check.
-    static func forEachHome(quick: Int, _ body: (UInt64, TinyHome, SmallHome) throws -> Void) rethrows {
+    static func forEachHome(quick: Int, _ body: (UInt64, TinyHome, SmallHome) async throws -> Void) async rethrows {
         var left = askedCount ?? quick
         for seed in firstSeed... {
             let tiny = TinyHome(seed: seed)
             guard let home = try? SmallHome(tiny.yaml) else { continue }
-            try body(seed, tiny, home)
+            try await body(seed, tiny, home)
             left -= 1
             if left == 0 { return }
         }
