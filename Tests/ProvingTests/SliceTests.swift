@@ -22,6 +22,21 @@ struct SliceTests {
         }.filter(\.isKnown).distinct
     }
 
+    @Test(arguments: [("", false), (", stale_after: 1m", true)])
+    func anEmptyReportIsTriedOnlyWhereSilenceMatters(settings: String, isTried: Bool) throws {
+        let home = try SmallHome(
+            """
+            devices: {probe: {driver: probe\(settings)}, lamp: {driver: relay}}
+            rules: {name: A, while: probe.wet, then: \(switchOn("lamp"))}
+            \(Self.lampIsOff)
+            """)
+        let inputs = home.slice.environment.inputs { _ in .unknown }
+        let hasEmptyReport = inputs.contains {
+            if case .event(let event) = $0.step { event.fields.isEmpty } else { false }
+        }
+        #expect(hasEmptyReport == isTried)
+    }
+
     @Test func takesWhatCanBearOnThePromiseByField() throws {
         let slice = try SmallHome(
             """

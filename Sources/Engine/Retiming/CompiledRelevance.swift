@@ -14,6 +14,8 @@ package final class CompiledRelevance: Sendable {
         /// Its place in the manifest's state.
         let slot: Int
         let reading: Reading
+        /// If its last known value may be reported again, what stands in where there has been none.
+        let firstRepeat: Value?
         let ageMarks: [Duration]
         /// Those and its lifetime; nil if it cannot go stale.
         let marksUntilStale: [Duration]?
@@ -79,8 +81,10 @@ extension CompiledRelevance.Field {
         var ages = relevance.ageMarks[reference, default: []]
         // A mark must stay while a later one is to come, since that is counted from it.
         if let lifetime, ages.contains(where: { $0 > lifetime }) { ages.insert(lifetime) }
+        let isOfSwitch = device.manifest.switches.contains { $0.stateField == field.name }
         self.slot = slot
         reading = CompiledRelevance.Reading(reference, relevance)
+        firstRepeat = relevance.repeated.contains(reference) ? .some(isOfSwitch ? false : .unknown) : nil
         ageMarks = ages.sorted()
         marksUntilStale = lifetime.map { ages.union([$0]).sorted() }
     }

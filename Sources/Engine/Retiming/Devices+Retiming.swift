@@ -44,8 +44,13 @@ extension DeviceState {
         key.write(isSilent)
         for field in relevance.fields {
             let isCurrent = fields[field.slot].isCurrent
+            let value = fields[field.slot].value
             key.write(isCurrent)
-            if isCurrent || field.reading.isRemembered { key.write(value: fields[field.slot].value) }
+            if isCurrent || field.reading.isRemembered {
+                key.write(value: value)
+            } else if let firstRepeat = field.firstRepeat {
+                key.write(value: value.isKnown ? value : firstRepeat)
+            }
         }
     }
 }

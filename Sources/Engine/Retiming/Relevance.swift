@@ -8,6 +8,8 @@ package struct Relevance: Sendable {
     package private(set) var fields: Set<StateReference> = []
     /// The fields and computed values whose last known value matters while they are unknown.
     package var remembered: Set<StateReference> = []
+    /// The fields whose last known value a device may report again. A switch that has none reports that it is off.
+    package var repeated: Set<StateReference> = []
     /// The ages at which a test of `age` changes its result.
     package var ageMarks: [StateReference: Set<Duration>] = [:]
     /// The same for `since_change`.

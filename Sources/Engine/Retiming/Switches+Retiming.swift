@@ -4,7 +4,7 @@ import RuleLanguage
 // What a search keeps of the ledger and of waiting messages.
 //
 // In a search the device itself confirms what it takes. So no off is ever taken by a broker alone, and what the ledger
-// keeps for that case (`firstTaken`, prompts, the count of repeats) decides nothing.
+// keeps for that case (`firstTaken`, prompts, the count of repeats, `hasReported`) decides nothing.
 
 extension SwitchState {
     /// Whether that premise has failed.
@@ -47,7 +47,6 @@ extension SwitchState {
 
     func writeKey(to key: inout KeyWriter) {
         key.write(isOn)
-        key.write(hasReported)
         key.write(value: Value(lastVagueReport))
         key.write(isStuck)
         key.write(channels.count)
@@ -69,7 +68,7 @@ extension ChannelState {
         key.write(each: onArguments)
         key.write(unreported.rises)
         key.write(unreported.isUnanswered)
-        key.write(value: Value(lastReport))
+        key.write(isLastReportOn)
         key.write(isReportedOff)
         key.write(attempt != nil)
         if let attempt {

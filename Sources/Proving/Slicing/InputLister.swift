@@ -50,12 +50,14 @@ struct InputLister {
         for spec in events {
             let choices = spec.fields.map { options(for: $0, in: spec, from: device.name) }
             let carried = choices.filter { $0.options.count > 1 }.map(\.field)
-            if !isHeard(spec.name, from: device.name) {
-                let isOnlyALifeSign = carried.isEmpty && device.staleAfter == nil
-                guard !echoesOfSet.contains(spec.name), !isOnlyALifeSign else { continue }
+            let isUnheard = !isHeard(spec.name, from: device.name)
+            if isUnheard {
+                guard !echoesOfSet.contains(spec.name) else { continue }
                 guard carriedUnheard.insert(carried + [String(spec.keepsOffline)]).inserted else { continue }
             }
-            add(spec, from: device.name, choices: choices)
+            // One that carries nothing is only a sign of life, and `online` does all that it would.
+            let mayBeEmpty = !isUnheard || device.staleAfter != nil
+            add(spec, from: device.name, choices: choices, mayBeEmpty: mayBeEmpty)
         }
     }
 
@@ -76,10 +78,14 @@ struct InputLister {
         return (field.name, [.absent, .repeated] + tried.map(Choice.byHand))
     }
 
-    private mutating func add(_ spec: EventSpec, from device: String, choices: [(field: String, options: [Choice])]) {
+    private mutating func add(
+        _ spec: EventSpec, from device: String, choices: [(field: String, options: [Choice])], mayBeEmpty: Bool = true
+    ) {
         for combination in combinations(of: choices, in: "\(device).\(spec.name)") {
-            let event = asWritten(Event(spec.name, from: device, fields: Self.fields(of: combination)))
+            let fields = Self.fields(of: combination)
             let repeated = combination.filter { if case .repeated = $0.choice { true } else { false } }
+            guard mayBeEmpty || !fields.isEmpty || !repeated.isEmpty else { continue }
+            let event = asWritten(Event(spec.name, from: device, fields: fields))
             templates.append(
                 Environment.Template(
                     step: .event(event), repeated: repeated.map { StateReference(device: device, field: $0.field) },

@@ -33,7 +33,7 @@ extension Slicer {
         if let length = definition.staleAfter { lengths.insert(length) }
         if let setter = definition.setter { observe(StateReference(device: reference.device, field: setter.name)) }
         let isDriven = survey.drivenFields.contains(reference)
-        if isDriven { relevance.remembered.insert(reference) }
+        if isDriven { relevance.repeated.insert(reference) }
         for spec in definition.manifest.switches where spec.stateField == reference.field {
             guard isDriven || definition.limits(of: spec.name) != nil else { continue }
             observe(switch: StateReference(device: reference.device, field: spec.name))

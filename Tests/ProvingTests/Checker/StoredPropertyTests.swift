@@ -18,7 +18,7 @@ struct StoredPropertyTests {
         "ComputedTable": "entries",
         "ComputedTable.Entry": "lastKnown value",
         "SwitchLedger": "states",
-        "SwitchState": "channels hasReported isStuck lastVagueReport usage",
+        "SwitchState": "channels isStuck lastVagueReport usage",
         "ChannelState": "attempt channel isReportedOff lastReport onArguments owed position settled unreported",
         "ChannelState.Attempt": "id owed position",
         "OwedOff": "askedBy isPrecaution mayBeOn sender variants",
@@ -146,6 +146,7 @@ struct StoredPropertyTests {
             "LoopCutter": "cooldowns",
             "LoopCutter.Loop": "isReported",
             "OwedOff": "doubtedSince firstTaken lastPrompt lastTaken promptsLeft timedRepeats",
+            "SwitchState": "hasReported",
         ],
         "A search lets `max_per_day` run out at any time": [
             "UsageLog": "periods",

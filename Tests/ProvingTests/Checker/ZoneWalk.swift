@@ -90,7 +90,11 @@ final class ZoneWalk {
             steps += AttemptFailure.allCases.shuffled(using: &random).prefix(1).map { .fail(device: device, $0) }
         }
         let inputs = environment.inputs(lastValue: simulator.engine.lastValue).map(\.step)
-        return steps + inputs.shuffled(using: &random).prefix(4)
+        // A search leaves most of these out.
+        let emptyReports = slice.ruleSet.devices.filter { $0.setter == nil }.flatMap { device in
+            device.manifest.events.map { RuleTest.Step.event(Event($0.name, from: device.name)) }
+        }
+        return steps + inputs.shuffled(using: &random).prefix(4) + emptyReports.shuffled(using: &random).prefix(1)
     }
 
     private func take(_ step: RuleTest.Step) {

@@ -63,6 +63,7 @@ struct ChannelState: Sendable, Equatable {
     var isByLatch = false
 
     var isUnfinished: Bool { position != .off || owed != nil || attempt != nil }
+    var isLastReportOn: Bool { lastReport == true }
 
     /// An `on: true` in flight ends a debt only if it arrives.
     var standingDebt: OwedOff? { owed ?? attempt?.owed }
@@ -208,7 +209,7 @@ extension ChannelState {
 extension ChannelState {
     mutating func noteReportedOn(at now: SteadyTime) {
         if unreported.mayExplainOn(at: now), let earlierOff = settled.take() { owed = owed ?? earlierOff }
-        unreported.noteReportedOn(isRise: lastReport != true)
+        unreported.noteReportedOn(isRise: !isLastReportOn)
         if !unreported.isExpecting(at: now) { settled = nil }
         lastReport = true
         isReportedOff = false
