@@ -13,6 +13,8 @@ package struct Judgement: Sendable {
     /// A history that has replayed on the whole home.
     package struct Example: Sendable {
         package let history: History
+        /// Whether every history with fewer inputs has been ruled out.
+        package let isShortest: Bool
         package let story: Story
         /// The entry for `tests:`; nil for a `possible`, which the history does not break.
         package let test: String?
@@ -48,9 +50,10 @@ package struct Judgement: Sendable {
     }
 
     /// A history breaks the promise or, for `possible`, meets it.
-    init(_ promise: Promise, shownBy history: History, _ breach: Breach, about rules: [Rule], in home: RuleSet)
-        throws(YAMLWriteError)
-    {
+    init(
+        _ promise: Promise, shownBy history: History, isShortest: Bool, _ breach: Breach, about rules: [Rule],
+        in home: RuleSet
+    ) throws(YAMLWriteError) {
         let what = breach.reason.text(in: home.home.place.zone, seenFrom: breach.at)
         let lastMove = history.moves.last?.at ?? history.start
         let history = History(start: history.start, moves: history.moves, end: max(breach.at, lastMove))
@@ -58,10 +61,11 @@ package struct Judgement: Sendable {
             of: history, in: home, about: rules, ending: (promise.isPossibility ? "REACHED: " : "BROKEN: ") + what)
         if promise.isPossibility {
             self.init(promise, verdict: .proved, reason: "it is reached with \(counted(history.inputs, "input"))")
-            example = Example(history: history, story: story, test: nil)
+            example = Example(history: history, isShortest: isShortest, story: story, test: nil)
         } else {
             self.init(promise, verdict: .broken, reason: what)
-            example = Example(history: history, story: story, test: try history.test(keeping: promise, in: home))
+            let test = try history.test(keeping: promise, in: home)
+            example = Example(history: history, isShortest: isShortest, story: story, test: test)
         }
     }
 

@@ -22,13 +22,17 @@ public final class Simulator {
     private var downtime: Downtime?
 
     /// Starts with nothing known and every device online, and follows each of the home's promises.
-    public init(_ ruleSet: RuleSet, start: Instant, detail: Engine.Detail, output: @escaping (Record) -> Void) {
+    public init(
+        _ ruleSet: RuleSet, start: Instant, beforeStart: [RuleTest.Step] = [], detail: Engine.Detail,
+        output: @escaping (Record) -> Void
+    ) {
         self.ruleSet = ruleSet
         delivery = SimulatedDelivery(output: output)
         delivery.monitors = ruleSet.promises.indices.map { Monitor(promiseAt: $0, of: ruleSet, at: start) }
         now = start
         engine = Engine(ruleSet, at: start)
         engine.detail = detail
+        beforeStart.forEach(orderFirstAttempt)
         apply(.ready)
     }
 
@@ -105,6 +109,17 @@ public final class Simulator {
 
     /// The device's next attempt will stay in flight.
     func holdNextAttempt(to device: String) { delivery.holdNextAttempt(to: device, at: now) }
+
+    /// Nothing is in flight yet, and the monitors must not see the home before it has started.
+    private func orderFirstAttempt(_ step: RuleTest.Step) {
+        switch step {
+        case .drop(let device): dropNextMessage(to: device)
+        case .hold(let device): holdNextAttempt(to: device)
+        case .deliver(let device): delivery.release(device, as: nil, &engine, at: now)
+        case .fail(let device, let failure): delivery.release(device, as: failure, &engine, at: now)
+        case .event, .wait, .send, .run, .expect, .assert, .judge: break
+        }
+    }
 
     /// Ends the attempt that is held, with success if there is no failure.
     func releaseAttempt(to device: String, as failure: AttemptFailure?) {

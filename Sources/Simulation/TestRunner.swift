@@ -18,7 +18,7 @@ public struct TestRunner {
     public func run(_ test: RuleTest) -> TestResult {
         let home = ruleSet.narrowed(to: test)
         var log = TestLog(watched: test.watched)
-        let simulator = Simulator(home, start: test.start, detail: .full) { log.add($0) }
+        let simulator = Simulator(home, start: test.start, beforeStart: test.beforeStart, detail: .full) { log.add($0) }
         for step in test.steps {
             var failure: TestResult.Failure?
             switch step {

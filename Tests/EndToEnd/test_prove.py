@@ -34,7 +34,7 @@ def test_each_verdict_is_a_line_and_a_printed_entry_fails_as_a_test(latch, home)
     verdicts = [(line["promise"], line["verdict"]) for line in lines]
     assert verdicts == [("Time to work", "proved"), ("Thrift", "broken")]
     assert "lamp offline" in lines[0]["would_not_survive"] and lines[0]["assumed"]
-    assert lines[1]["inputs"] == 2
+    assert lines[1]["inputs"] == 2 and lines[1]["shortest"] is True
     write(home / "tests.yaml", "tests:\n" + lines[1]["test"])
     assert re.search(r"keeps 'Thrift':\n +it broke at", latch("test", home, status=1).stdout)
 
@@ -46,6 +46,15 @@ def test_strict_fails_what_is_not_proved(latch, home):
     latch("prove", home, "--filter", "sampled", "--strict", status=1)
     assert latch("prove", home, "--filter", "work", "--strict").stdout.endswith("1 proved, 0 broken.\n")
     assert "no promise has 'x'" in latch("prove", home, "--filter", "x", status=1).stderr
+
+
+def test_a_history_of_sampled_values_is_not_called_the_shortest(latch, home):
+    write(home / "more.yaml", "promises: {name: Sampled, never: door.left > door.right}")
+    (line,) = json_lines(latch("prove", home, "--filter", "sampled", "--json", status=1).stdout)
+    assert line["shortest"] is False
+    assert (
+        "will do it, and fewer have not been ruled out:" in latch("prove", home, "--filter", "sampled", status=1).stdout
+    )
 
 
 def test_one_core_prints_what_all_do_and_only_a_terminal_sees_progress(latch, home):

@@ -63,6 +63,18 @@ import Testing
         #expect(judgement.example?.history.inputs == 1)
     }
 
+    @Test func anEntryCanFailTheAttemptThatTheStartMakes() async throws {
+        let yaml = """
+            rules: {name: Warm, when: {event: start, from: latch}, then: ON(heater)}
+            promises: {name: p, never: not is_on(heater.power), longer_than: 500ms, despite: {flaky: {heater: 1}}}
+            """
+        let example = try #require(try await judge(yaml).example)
+        #expect(example.story.lines.map(\.kind).prefix(2) == [.input, .response])
+        let entry = try #require(example.test)
+        #expect(entry.includes("before_start:"), "\(entry)")
+        #expect(try Homes.run(entry: entry, in: Homes.greenhouse(yaml)).failure?.isAboutPromise == true)
+    }
+
     @Test func aWheneverThatNeverHappensIsUntested() async throws {
         let judgement = try await judge(
             Self.light + "promises: {name: p, whenever: is_on(vent.power), always: is_on(lamp.power), for: 1m}")

@@ -12,7 +12,7 @@ struct SearchTests {
     private func search(_ rules: String, _ promise: String, devices: String = "", moves: Int = 20_000) throws
         -> Search.Result
     {
-        try SmallHome("\(devices)\nrules: [\(rules)]\npromises: [{name: P, \(promise)}]").search(moves: moves)
+        try SmallHome("\(devices)\nrules: [\(rules)]\npromises: [{name: P, \(promise)}]").searchTwice(moves: moves)
     }
 
     private func guarded(_ limits: String) -> String {
@@ -76,6 +76,36 @@ struct SearchTests {
         let result = try search(rule, "\(Self.litWhenDry), longer_than: \(limit), despite: {\(fault)}", moves: 100_000)
         #expect(result.reasons == [])
         #expect(result.isProof == holds, "\(result.history?.lines ?? [])")
+    }
+
+    @Test(arguments: [("slow: {lamp: 5s}", "first hold lamp"), ("flaky: {lamp: 1}", "first fail lamp not_sent")])
+    func theAttemptThatAStartMakesMayGoWrongToo(fault: String, order: String) throws {
+        let result = try search(
+            "{name: A, when: {event: start, from: latch}, then: \(switchOn("lamp"))}",
+            "never: not is_on(lamp.power), longer_than: 500ms, despite: {\(fault)}")
+        #expect(result.history?.lines == [order])
+    }
+
+    @Test(arguments: [(1, true), (2, false)])
+    func anAttemptThatFailsAtTheStartCountsTowardsTheLimit(failures: Int, holds: Bool) throws {
+        let result = try search(
+            "{name: A, when: {event: start, from: latch}, then: \(switchOn("lamp"))}",
+            "never: not is_on(lamp.power), longer_than: 1500ms, despite: {flaky: {lamp: \(failures)}}")
+        #expect(result.isProof == holds, "\(result.reasons)")
+        #expect(result.history?.inputs == (holds ? nil : 2))
+    }
+
+    /// The promise is about a first message that is slow, so only the second can be what fails.
+    @Test func anAttemptBehindAHeldOneMayFail() throws {
+        let say = "{send: say, to: lamp, with: {text: hello}}"
+        let result = try search(
+            "{name: A, when: {changed: house.away}, cooldown: 1h, then: [\(say), \(switchOn("lamp"))]}",
+            """
+            whenever: \(say), if: since_change(house.away) >= 200ms and since_change(house.away) < 400ms,
+            expect: \(switchOn("lamp")), within: 500ms, despite: {slow: {lamp: 300ms}, flaky: {lamp: 1}}
+            """)
+        #expect(result.history?.inputs == 5)
+        #expect(result.isShortest)
     }
 
     @Test(arguments: [("", false), (", catch_up: 9m", false), (", catch_up: 10m", true)])
@@ -142,13 +172,33 @@ struct SearchTests {
         #expect(result.history?.inputs == 1)
     }
 
-    @Test(arguments: [("restart", true), ("parallel", false)])
-    func aHistoryIsNotKnownToBeShortestOnceACapIsMet(mode: String, isShortest: Bool) throws {
+    /// Seven runs pile up before the first switches the lamp on, and thirty are more than any look follows.
+    @Test(arguments: [("restart", "7s", 1, true), ("parallel", "7s", 0, true), ("parallel", "30s", 1, false)])
+    func aHistoryIsKnownToBeShortestOnlyIfNoShorterOneWasLeftOut(
+        mode: String, wait: String, inputs: Int, isShortest: Bool
+    ) throws {
         let result = try search(
-            "{name: Pile, when: {every: 1s}, mode: \(mode), then: [{wait: 7s}, \(switchOn("lamp"))]}",
+            "{name: Pile, when: {every: 1s}, mode: \(mode), then: [{wait: \(wait)}, \(switchOn("lamp"))]}",
             "never: is_on(lamp.power), despite: {by_hand: lamp.power}")
-        #expect(result.history?.inputs == 1)
+        #expect(result.history?.inputs == inputs)
         #expect(result.isShortest == isShortest)
+    }
+
+    /// One input starts a blinking that the search follows towards the next noon, and so it never comes to the third.
+    @Test func aLoopThroughALongWaitDoesNotHideAShortHistory() throws {
+        let home = try SmallHome(
+            """
+            rules:
+              - {name: Arm, when: {event: press, from: probe}, if: "between(12:00:02, 12:00:03)", then: \(switchOn("lamp"))}
+              - name: Blink
+                when: {changed: lamp.power, becomes: true}
+                mode: restart
+                then: [{wait: 2s}, \(switchOff("lamp")), {wait: 2s}, \(switchOn("lamp"))]
+            promises: {name: P, never: is_on(lamp.power) and probe.wet and other.wet}
+            """)
+        let search = home.search(moves: 20_000)
+        #expect(search.history == nil && search.hasMetCap)
+        #expect(home.searchTwice(moves: 20_000).history?.inputs == 3)
     }
 
     @Test func aMessageOfARuleThatIsLeftOutStillHoldsUpTheOutbox() throws {

@@ -102,8 +102,14 @@ struct SmallHome {
     var slice: Slice { Slice(for: promise, in: survey) }
 
     func search(_ other: Slice? = nil, moves: Int = Search.defaultMoves) -> Search.Result {
-        Search.run(on: other ?? slice, moves: moves) { $0.replay(on: home, promise: promise) != nil }
+        Search.run(on: other ?? slice, moves: moves, confirm: isBroken)
     }
+
+    func searchTwice(_ other: Slice? = nil, moves: Int = Search.defaultMoves) -> Search.Result {
+        SecondLook(after: search(other, moves: moves), on: other ?? slice, moves: moves, confirm: isBroken).result
+    }
+
+    private func isBroken(by history: History) -> Bool { history.replay(on: home, promise: promise) != nil }
 }
 
 func switchOn(_ device: String, _ message: String = "power") -> String {
@@ -128,7 +134,7 @@ extension History {
                 case .fail(let device, let failure): "fail \(device) \(failure.rawValue)"
                 default: "\(move.step)"
                 }
-            return "+\((move.at - start).text) \(text)"
+            return move.isBeforeStart ? "first \(text)" : "+\((move.at - start).text) \(text)"
         }
     }
 

@@ -8,18 +8,19 @@ extension History {
     package func test(keeping promise: Promise, in home: RuleSet) throws(YAMLWriteError) -> String {
         var steps: [RuleTest.Step] = []
         var clock = start
-        for move in moves {
+        for move in movesAfterStart {
             if move.at > clock { steps.append(.wait(move.at - clock)) }
             steps.append(move.step)
             clock = move.at
         }
         if end > clock { steps.append(.wait(end - clock)) }
-        let entry = YAMLValue.map([
+        var entry: [YAMLValue.Entry] = [
             ("name", .text(Self.freeName(for: promise, in: home))),
             ("start", .plain(startText(in: home.home.place.zone))),
-            ("steps", .list(steps.compactMap(\.written) + [.map([("keeps", .text(promise.title))])])),
-        ])
-        let document = try YAMLValue.list([entry]).document()
+        ]
+        if !beforeStart.isEmpty { entry.append(("before_start", .list(beforeStart.compactMap(\.written)))) }
+        entry.append(("steps", .list(steps.compactMap(\.written) + [.map([("keeps", .text(promise.title))])])))
+        let document = try YAMLValue.list([.map(entry)]).document()
         return document.split(separator: "\n").map { "  \($0)\n" }.joined()
     }
 

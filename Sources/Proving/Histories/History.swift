@@ -16,6 +16,10 @@ package struct History: Sendable {
     }
 
     package var inputs: Int { moves.count }
+
+    /// What becomes of the attempts that the start itself makes.
+    var beforeStart: [RuleTest.Step] { moves.prefix(while: \.isBeforeStart).map(\.step) }
+    var movesAfterStart: ArraySlice<Move> { moves.drop(while: \.isBeforeStart) }
 }
 
 /// One input of a history.
@@ -25,11 +29,14 @@ package struct Move: Sendable {
     package var step: RuleTest.Step
     /// Whether a person changes a field that the rules set.
     package var isByHand: Bool
+    /// Whether it is about an attempt that the start itself makes. Such moves come first.
+    package var isBeforeStart: Bool
 
-    package init(at: Instant, step: RuleTest.Step, isByHand: Bool = false) {
+    package init(at: Instant, step: RuleTest.Step, isByHand: Bool = false, isBeforeStart: Bool = false) {
         self.at = at
         self.step = step
         self.isByHand = isByHand
+        self.isBeforeStart = isBeforeStart
     }
 }
 

@@ -64,10 +64,9 @@ package struct RandomHistories {
         var stepsLeft = steps
         while stepsLeft > 0, outcome.history == nil, !Task.isCancelled {
             let lead = nextLead()
-            let start = lead.start
-            let rehearsal = Rehearsal(of: promise, in: slice.ruleSet, start: start)
+            let rehearsal = Rehearsal(of: promise, in: slice.ruleSet, startingAs: lead)
             let moves = play(in: rehearsal, after: lead)
-            let history = History(start: start, moves: moves, end: rehearsal.now)
+            let history = History(start: lead.start, moves: moves, end: rehearsal.now)
             outcome.count += 1
             stepsLeft -= rehearsal.steps
             if rehearsal.simulator.monitors.contains(where: \.hasBeenTested) { outcome.wasTriggered = true }

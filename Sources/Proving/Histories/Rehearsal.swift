@@ -30,11 +30,14 @@ final class Rehearsal {
     private var offline: Set<String> = []
     private var wasAssumptionFalse = false
 
-    init(of promise: Promise, in home: RuleSet, start: Instant, detail: Engine.Detail = .brief) {
+    /// Starts as the history does. `play` takes it from there.
+    init(of promise: Promise, in home: RuleSet, startingAs history: History) {
         let failures = FailureRuns(limits: promise.faults.flaky)
         self.promise = promise
         self.failures = failures
-        simulator = Simulator(home.keeping(promises: [promise]), start: start, detail: detail, output: failures.note)
+        simulator = Simulator(
+            home.keeping(promises: [promise]), start: history.start, beforeStart: history.beforeStart, detail: .brief,
+            output: failures.note)
         wasAssumptionFalse = isAssumptionFalse
         inspect()
     }
@@ -71,12 +74,12 @@ final class Rehearsal {
     /// Plays the moves until the promise is broken.
     ///
     /// - Parameters:
-    ///   - history: It must begin when the rehearsal did.
+    ///   - history: It must begin as the rehearsal did.
     ///   - isAllowed: Asked just before each move.
     /// - Returns: How many moves were played.
     @discardableResult
     func play(_ history: History, if isAllowed: (Move) -> Bool = { _ in true }) -> Int {
-        for (count, move) in history.moves.enumerated() {
+        for (count, move) in history.moves.enumerated() where !move.isBeforeStart {
             advance(to: move.at)
             guard !isOver else { return count }
             if isAllowed(move) { take(move.step) } else { hasLeftEnvironment = true }
@@ -180,14 +183,14 @@ extension History {
     /// How the history breaks the promise on this home or, for `possible`, reaches it. Nil if it does not, or if it
     /// needs more than the promise allows: a fault that lasts too long, or an `assume` that turns false.
     package func replay(on home: RuleSet, promise: Promise) -> Breach? {
-        let rehearsal = Rehearsal(of: promise, in: home, start: start)
+        let rehearsal = Rehearsal(of: promise, in: home, startingAs: self)
         rehearsal.play(self)
         return rehearsal.breach
     }
 
     /// The same inputs, followed for longer. Nil if no breach comes soon.
     func runningOn(untilItBreaks promise: Promise, in home: RuleSet) -> History? {
-        let rehearsal = Rehearsal(of: promise, in: home, start: start)
+        let rehearsal = Rehearsal(of: promise, in: home, startingAs: self)
         rehearsal.play(self)
         let lastStep = rehearsal.steps + Self.mostStepsOfRunOn
         rehearsal.advance(to: end + Self.longestRunOn) { rehearsal.steps >= lastStep }

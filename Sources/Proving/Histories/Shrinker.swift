@@ -83,7 +83,7 @@ struct Shrinker {
     /// then be held for longer than the promise allows.
     mutating func postponeHolds() {
         guard !promise.faults.slow.isEmpty else { return }
-        let rehearsal = Rehearsal(of: promise, in: home, start: history.start)
+        let rehearsal = Rehearsal(of: promise, in: home, startingAs: history)
         rehearsal.play(history)
         for (device, caught) in rehearsal.catches {
             let time = caught - .seconds(1)
@@ -94,6 +94,7 @@ struct Shrinker {
             var later = history
             var hold = later.moves.remove(at: last)
             hold.at = time
+            hold.isBeforeStart = false
             later.moves.insert(hold, at: later.moves.firstIndex { $0.at > time } ?? later.inputs)
             adopt(later)
         }
@@ -157,7 +158,7 @@ struct Shrinker {
     @discardableResult
     private mutating func adopt(_ candidate: History) -> Bool {
         guard stepsLeft > 0 else { return false }
-        let rehearsal = Rehearsal(of: promise, in: home, start: candidate.start)
+        let rehearsal = Rehearsal(of: promise, in: home, startingAs: candidate)
         let played = rehearsal.play(candidate) { driven.allow($0, in: rehearsal.simulator.engine) }
         stepsLeft -= rehearsal.steps
         guard rehearsal.breach != nil else { return false }

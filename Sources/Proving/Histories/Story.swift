@@ -31,15 +31,18 @@ package struct Story: Sendable {
         zone = home.home.place.zone
         let cast = Cast(rules: rules, in: home)
         var responses: [Line] = []
-        let simulator = Simulator(home.keeping(promises: []), start: start, detail: .normal) { [zone] record in
+        let simulator = Simulator(
+            home.keeping(promises: []), start: start, beforeStart: history.beforeStart, detail: .normal
+        ) { [zone] record in
             guard cast.includes(record), let text = record.storyText(in: zone) else { return }
             responses.append(Line(at: record.at, kind: .response, text: text))
         }
-        for move in history.moves {
+        lines = history.moves.filter(\.isBeforeStart).map(\.line)
+        for move in history.movesAfterStart {
             simulator.advance(to: move.at)
             lines += Self.shortened(responses)
             responses = []
-            lines.append(Line(at: move.at, kind: .input, text: move.text.printable))
+            lines.append(move.line)
             simulator.take(move.step)
         }
         simulator.advance(to: history.end)
@@ -152,7 +155,9 @@ extension Record {
 }
 
 extension Move {
-    fileprivate var text: String {
+    fileprivate var line: Story.Line { Story.Line(at: at, kind: .input, text: text.printable) }
+
+    private var text: String {
         switch step {
         case .event(let event) where event.from == Host.name:
             event.name == Host.stop

@@ -35,15 +35,30 @@ struct Action {
     /// The first attempts that it leads to, in order. Any further ones are taken.
     var attempts: [Attempt] = []
 
+    /// The steps of a test that say beforehand what becomes of its attempts.
+    var stepsBefore: [RuleTest.Step] { orders.map { $0.device == releasedDevice ? .hold(device: $0.device) : $0.step } }
+
+    /// While an attempt is held, a test's `deliver` and `fail` are about that one. So the attempts that wait behind it
+    /// are held in their turn, and these steps end them.
+    var stepsAfter: [RuleTest.Step] { orders.filter { $0.device == releasedDevice && $0.fate != .held }.map(\.step) }
+
+    /// How many inputs it counts as.
+    var cost: Int { stepsBefore.count + (input == nil ? 0 : 1) + stepsAfter.count }
+
     /// The attempts that a history must order: for each device, those up to the last that is not simply taken.
-    var orders: [Attempt] {
+    private var orders: [Attempt] {
         attempts.indices.filter { index in
             attempts[index...].contains { $0.device == attempts[index].device && $0.fate != .taken }
         }.map { attempts[$0] }
     }
 
-    /// How many inputs it counts as.
-    var cost: Int { (input == nil ? 0 : 1) + orders.count }
+    /// The device whose held attempt the input ends.
+    private var releasedDevice: String? {
+        switch input {
+        case .deliver(let device), .fail(let device, _): device
+        default: nil
+        }
+    }
 }
 
 extension Action.Attempt.Fate {

@@ -8,8 +8,16 @@ struct Exploration {
         /// The segment of the calendar in which its history starts.
         let firstSegment: Int
         let inputs: Int
+        /// How many moves time alone has made since the last input.
+        let expiriesInARow: Int
         /// Nil once another zone has taken it in.
         var bounds: Bounds?
+    }
+
+    /// Which histories are followed.
+    struct Horizon {
+        var inputs = Int.max
+        var expiriesInARow = Int.max
     }
 
     private static let lookAhead = 500
@@ -21,7 +29,9 @@ struct Exploration {
     private(set) var hasMetCap = false
 
     private let caps: Caps
-    private let mostInputs: Int
+    private let horizon: Horizon
+    /// The first level at which it met a goal, or something that it could not follow exactly.
+    private var firstOpenLevel: Int?
     /// By situation, the nodes whose zones are not within others.
     private var zones: [[Int]] = []
     /// By the number of inputs, the nodes that are yet to be followed.
@@ -30,20 +40,24 @@ struct Exploration {
     private var storedBounds = 0
     private var effort = 0
 
-    init(_ graph: MoveGraph, moves: Int, inputs: Int = .max) {
+    init(_ graph: MoveGraph, moves: Int, horizon: Horizon = Horizon()) {
         self.graph = graph
-        mostInputs = inputs
+        self.horizon = horizon
         caps = Caps(moves: moves)
         for (number, segment) in graph.slice.calendar.segments.enumerated() {
             hasMetCap = isOverCap
             guard !hasMetCap else { break }
             for edge in self.graph.starts(in: number) { add(edge, from: nil, in: segment.bounds, firstSegment: number) }
         }
+        noteDoubts()
     }
+
+    /// No history of the graph's with fewer inputs comes to a goal.
+    var leastInputs: Int { firstOpenLevel ?? level }
 
     /// Goes on until it comes to a goal, and gives that node. Nil when there is no more to follow, or at a cap.
     mutating func nextGoal() -> Int? {
-        while level < frontier.count, level <= mostInputs, !hasMetCap {
+        while level < frontier.count, level <= horizon.inputs, !hasMetCap {
             guard nextInLevel < frontier[level].count else {
                 frontier[level] = []
                 level += 1
@@ -52,9 +66,13 @@ struct Exploration {
             }
             let index = frontier[level][nextInLevel]
             nextInLevel += 1
-            guard case .situation(let situation) = nodes[index].edge.target else { return index }
+            guard case .situation(let situation) = nodes[index].edge.target else {
+                leaveLevelOpen()
+                return index
+            }
             hasMetCap = isOverCap
             if !hasMetCap { expand(index, in: situation) }
+            noteDoubts()
         }
         return nil
     }
@@ -69,14 +87,24 @@ struct Exploration {
         caps.stop(graph, effort: effort) || nodes.count >= caps.zones || storedBounds >= caps.storedBounds
     }
 
+    private mutating func noteDoubts() {
+        if !graph.doubts.isEmpty || graph.crowdedDevice != nil { leaveLevelOpen() }
+    }
+
+    private mutating func leaveLevelOpen() { firstOpenLevel = firstOpenLevel ?? level }
+
     private mutating func expand(_ index: Int, in situation: Int) {
         guard let bounds = nodes[index].bounds else { return }
         if graph.lacksInputs(from: situation) { graph.playAhead(from: nextUnplayed(after: situation)) }
         let segment = nodes[index].firstSegment
-        for (due, reached) in bounds.expiries(avoiding: graph[situation].outline.limits) {
-            for edge in graph.expiries(from: situation, due: due) {
-                add(edge, from: index, in: reached, firstSegment: segment)
+        if nodes[index].expiriesInARow < horizon.expiriesInARow {
+            for (due, reached) in bounds.expiries(avoiding: graph[situation].outline.limits) {
+                for edge in graph.expiries(from: situation, due: due) {
+                    add(edge, from: index, in: reached, firstSegment: segment)
+                }
             }
+        } else {
+            leaveLevelOpen()
         }
         for edge in graph.inputs(from: situation) { add(edge, from: index, in: bounds, firstSegment: segment) }
     }
@@ -93,7 +121,9 @@ struct Exploration {
 
     private mutating func add(_ edge: MoveGraph.Edge, from parent: Int?, in before: Bounds, firstSegment: Int) {
         let inputs = (parent.map { nodes[$0].inputs } ?? 0) + edge.cost
-        var node = Node(edge: edge, parent: parent, firstSegment: firstSegment, inputs: inputs)
+        let expiries = edge.cost > 0 ? 0 : parent.map { nodes[$0].expiriesInARow + 1 } ?? 0
+        var node = Node(
+            edge: edge, parent: parent, firstSegment: firstSegment, inputs: inputs, expiriesInARow: expiries)
         effort += Caps.zoneEffort
         if case .situation(let situation) = edge.target {
             let bounds = before.moved(to: edge.origins)

@@ -125,7 +125,7 @@ struct MovePlayer: Sendable {
     private mutating func play(_ action: Action, from ready: Situation) -> Bool {
         notes.moves += 1
         var performance = Performance(from: ready, attempts: action.attempts, on: stage)
-        if before == nil { performance.begin() } else { performance.perform(action) }
+        if before == nil { performance.begin(action) } else { performance.perform(action) }
         let attempts = performance.attempts
         let records = performance.records
         follow(action, to: &performance.situation, records, failure: performance.failure)

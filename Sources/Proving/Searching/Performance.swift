@@ -46,10 +46,10 @@ struct Performance {
 
     private var now: Instant { situation.now }
 
-    /// The first start of a history.
-    mutating func begin() {
+    /// The first start of a history. The action only says what becomes of its attempts.
+    mutating func begin(_ action: Action) {
         apply(.ready)
-        finish(Action())
+        finish(action)
     }
 
     mutating func perform(_ action: Action) {

@@ -5,8 +5,8 @@ package enum Search {
     package struct Result: Sendable {
         /// One with the fewest inputs that was confirmed: a breach or, for `possible`, a witness.
         package var history: History?
-        /// Whether every history with fewer inputs than that one has been ruled out.
-        package var isShortest = false
+        /// Every history with fewer inputs than this has been ruled out.
+        package var leastInputs = 0
         /// If there is no such history, why that is no proof that there is none.
         package var reasons: [String] = []
         /// Whether the promise's `whenever` happened in any history.
@@ -15,6 +15,8 @@ package enum Search {
         package var hasClosed = false
         /// Whether it has left out histories in which runs or messages pile up.
         package var hasMetPileLimit = false
+        /// Whether it stopped for want of moves or memory.
+        package var hasMetCap = false
         /// How many moves the engine took.
         package var moves = 0
         package var situations = 0
@@ -22,15 +24,13 @@ package enum Search {
 
         /// Whether no history of any length has what was looked for.
         package var isProof: Bool { history == nil && reasons.isEmpty }
+        /// Whether it has a history, and none can have fewer inputs.
+        package var isShortest: Bool { history.map { $0.inputs <= leastInputs } ?? false }
     }
 
     package static let defaultMoves = 300_000
     /// After so many histories that were not confirmed, the slice is too far from the home for more to be of use.
     private static let suspectLimit = 20
-    /// The second look, at what the timers pile up with little help. It is given one part in so many of the moves.
-    private static let longPileLimit = 12
-    private static let mostInputsToLongPiles = 2
-    private static let shareOfLongPiles = 10
 
     /// - Parameters:
     ///   - slice: That of a promise.
@@ -95,38 +95,13 @@ package enum Search {
             } else if result.isProof, !usesUpBudgets, !slice.budgets.isEmpty {
                 usesUpBudgets = true
             } else {
-                if !usesUpBudgets { shortenByBudgets(&result, on: slice, moves: moves, confirm: confirm) }
                 return (result, exploration)
             }
         }
     }
 
-    /// A history that a search has left out for its pile of runs or messages, and that is shorter than what it found.
-    static func historyWithLongPiles(
-        after result: Result, on slice: Slice, moves: Int, confirm: (History) -> Bool
-    ) -> History? {
-        guard result.hasMetPileLimit else { return nil }
-        let inputs = min(mostInputsToLongPiles, (result.history?.inputs ?? .max) - 1)
-        let graph = MoveGraph(of: slice, lookout: nil, usesUpBudgets: false, pileLimit: longPileLimit)
-        var exploration = Exploration(graph, moves: moves / shareOfLongPiles, inputs: inputs)
-        return search(&exploration, confirm: confirm).history
-    }
-
-    /// Looks for a history that has fewer inputs than the one that was found, because a `max_per_day` runs out in it.
-    private static func shortenByBudgets(
-        _ result: inout Result, on slice: Slice, moves: Int, confirm: (History) -> Bool
-    ) {
-        guard let found = result.history, !slice.budgets.isEmpty else { return }
-        result.isShortest = false
-        guard slice.interest.promise != nil else { return }
-        let graph = MoveGraph(of: slice, lookout: nil, usesUpBudgets: true)
-        var exploration = Exploration(graph, moves: moves, inputs: found.inputs - 1)
-        let shorter = search(&exploration, confirm: confirm)
-        result.history = shorter.history ?? found
-        result.isShortest = shorter.isShortest || shorter.isProof
-    }
-
-    private static func search(_ exploration: inout Exploration, confirm: (History) -> Bool) -> Result {
+    /// Follows the exploration to its first goal that is confirmed.
+    static func search(_ exploration: inout Exploration, confirm: (History) -> Bool) -> Result {
         let slice = exploration.graph.slice
         var result = Result()
         var suspects = 0
@@ -137,14 +112,13 @@ package enum Search {
         }
         result.wasTriggered = exploration.graph.wasTriggered
         result.hasMetPileLimit = exploration.graph.hasMetPileLimit
+        result.hasMetCap = exploration.hasMetCap
         result.moves = exploration.graph.moves
         result.situations = exploration.graph.count
         result.zones = exploration.nodes.count
-        guard result.history == nil else {
-            let isExact = slice.doubts.isEmpty && exploration.graph.doubts.isEmpty
-            result.isShortest = isExact && suspects == 0 && exploration.graph.crowdedDevice == nil
-            return result
-        }
+        let leavesOutBudgets = !slice.budgets.isEmpty && exploration.graph.stage.usedUpBudgets.isEmpty
+        if slice.doubts.isEmpty, !leavesOutBudgets { result.leastInputs = exploration.leastInputs }
+        guard result.history == nil else { return result }
         result.hasClosed = !exploration.hasMetCap && suspects == 0 && slice.doubts.isEmpty
         if exploration.hasMetCap { result.reasons.append(depth(reached: exploration.level - 1)) }
         if suspects > 0 { result.reasons.append("a suspect history did not replay") }

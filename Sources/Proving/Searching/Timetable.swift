@@ -77,8 +77,9 @@ struct Timetable {
         for (index, action) in actions.enumerated() {
             // What becomes of a timer's attempts must be ordered before that timer.
             let orderedAt = action.input == nil && index > 0 ? times[index - 1] : times[index]
-            moves += action.orders.map { Move(at: orderedAt, step: $0.step) }
+            moves += action.stepsBefore.map { Move(at: orderedAt, step: $0, isBeforeStart: index == 0) }
             if let input = action.input { moves.append(Move(at: times[index], step: input, isByHand: action.isByHand)) }
+            moves += action.stepsAfter.map { Move(at: times[index], step: $0) }
         }
         return History(start: times[0], moves: moves, end: times[times.count - 1])
     }

@@ -205,7 +205,7 @@ private struct HomeSchema {
             Keys.test,
             [
                 "steps": Shape.oneOrMany(step), "rules": rules, "watch": reference("devices"), "keeps": promises,
-                "breaks": promises,
+                "breaks": promises, "before_start": Shape.oneOrMany(Shape.variants(Keys.attemptSteps, types, and: [])),
             ])
     }
 }

@@ -151,25 +151,30 @@ struct Keys {
     static let test =
         Keys([
             "name": "Unique among the tests.", "start": "The date and time at which it starts.",
-            "steps": "What happens.",
+            "before_start": "What becomes of the attempts that the start itself makes.", "steps": "What happens.",
             "rules": "The only rules that run.", "watch": "The only devices that 'expect' looks at.",
         ]) + keeps + breaks
 
-    static let testSteps = [
-        Keys([
-            "event": "The event's name.", "from": "A device, or 'latch' for stop, start and problem.",
-            "with": "Its fields.", "no_reading": "Fields that it reports as unknown.",
-            "echo": "Whether it confirms a message.", "replayed": "Whether it is old, as a retained message is.",
-        ]),
-        Keys(["wait": "Moves the clock."]),
+    /// The steps that say what becomes of an attempt.
+    static let attemptSteps = [
         Keys(["drop": "A device whose next message is acknowledged and lost."]),
-        Keys(["expect": "Exactly the messages since the last 'expect', in order."]),
-        Keys(["assert": "A condition that must be true now."]),
-        message, call, keeps, breaks,
         Keys(["hold": "A device whose next attempt stays in flight."]),
         Keys(["deliver": "A device that takes its held or next attempt."]),
         Keys(["fail": "A device whose held or next attempt fails.", "as": "What became of the message."]),
     ]
+
+    static let testSteps =
+        [
+            Keys([
+                "event": "The event's name.", "from": "A device, or 'latch' for stop, start and problem.",
+                "with": "Its fields.", "no_reading": "Fields that it reports as unknown.",
+                "echo": "Whether it confirms a message.", "replayed": "Whether it is old, as a retained message is.",
+            ]),
+            Keys(["wait": "Moves the clock."]),
+            Keys(["expect": "Exactly the messages since the last 'expect', in order."]),
+            Keys(["assert": "A condition that must be true now."]),
+            message, call, keeps, breaks,
+        ] + attemptSteps
 
     static let expectation = message + Keys(["at": "When the device takes it."])
 }

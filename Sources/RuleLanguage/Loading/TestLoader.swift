@@ -51,9 +51,14 @@ struct TestLoader {
         var test = RuleTest(
             name: literals.text(title, named: "name") ?? "", start: start, steps: variants.flatMap(steps),
             position: node.position)
+        test.beforeStart = (members["before_start"]?.items ?? []).compactMap(stepBeforeStart)
         test.rules = members["rules"].map { rules.keys(namedBy: $0, literals: literals) }
         test.watched = watched
         return test
+    }
+
+    private func stepBeforeStart(_ node: Node) -> RuleTest.Step? {
+        Members.variant(node, among: Keys.attemptSteps, of: "a step before the start", report: report).flatMap(step)
     }
 
     /// Finds a guess at how to test state, such as `expect_state`, which is no misspelt `expect`.

@@ -55,6 +55,8 @@ public struct RuleTest: Sendable {
     public var name: String
     /// Without `start`, noon on Monday 2026-06-01 in the home's zone, so that a test never depends on the day.
     public var start: Instant
+    /// What becomes of the first attempts, since the start itself may send before any step: `hold`, `fail` and the like.
+    public var beforeStart: [Step] = []
     public var steps: [Step]
     public var position: SourcePosition
     /// The keys of the only rules that run; nil for all.

@@ -108,7 +108,8 @@ extension Judgement {
             }
         var lines = ["\(Terminal.paint(verdict.rawValue, style)): \(promise.title.printable)"]
         if verdict == .broken, let example {
-            lines.append("  \(promise.position): \(counted(example.history.inputs, "input")) will do it:")
+            let doubt = example.isShortest ? "" : ", and fewer have not been ruled out"
+            lines.append("  \(promise.position): \(counted(example.history.inputs, "input")) will do it\(doubt):")
             lines += example.story.text.map { "    \($0)" }
             lines.append("  This entry for 'tests:' fails until the home is mended:")
             return (lines + [example.test ?? ""]).joined(separator: "\n")
@@ -127,6 +128,7 @@ extension Judgement {
         ]
         if let example {
             line["inputs"] = Value(example.history.inputs)
+            line["shortest"] = .bool(example.isShortest)
             line["story"] = .list(example.story.text.map(Value.text))
             if let test = example.test { line["test"] = .text(test) }
         }

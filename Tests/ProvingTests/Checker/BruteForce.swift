@@ -92,11 +92,25 @@ struct BruteForce {
             now = now + Self.halfSecond * (digit / alphabet.count)
             return Move(at: now, step: alphabet[digit % alphabet.count])
         }
-        let history = History(start: Self.noon, moves: moves, end: now + Self.tail)
-        guard Self.isSensible(moves), let breach = history.replay(on: home.home, promise: home.promise) else {
-            return nil
+        guard Self.isSensible(moves) else { return nil }
+        for moves in [moves, Self.orderedBeforeStart(moves)].compactMap(\.self) {
+            let history = History(start: Self.noon, moves: moves, end: now + Self.tail)
+            guard let breach = history.replay(on: home.home, promise: home.promise) else { continue }
+            return History(start: Self.noon, moves: moves.filter { $0.at <= breach.at }, end: breach.at)
         }
-        return History(start: Self.noon, moves: moves.filter { $0.at <= breach.at }, end: breach.at)
+        return nil
+    }
+
+    /// The same, but that its first words on attempts are also about those of the start. Nil if it has none.
+    private static func orderedBeforeStart(_ moves: [Move]) -> [Move]? {
+        let orders = moves.prefix { move in
+            switch move.step {
+            case .hold, .deliver, .fail: move.at == noon
+            default: false
+            }
+        }
+        guard !orders.isEmpty else { return nil }
+        return orders.map { Move(at: noon, step: $0.step, isBeforeStart: true) } + moves.dropFirst(orders.count)
     }
 
     /// Kills and starts take turns, a device changes its link at most once between them, and only what is offline

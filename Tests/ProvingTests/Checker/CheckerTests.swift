@@ -10,7 +10,7 @@ struct CheckerTests {
     @Test func whatBruteForceBreaksTheProverBreaksInNoMoreInputs() async throws {
         var counts: [String: Int] = [:]
         try await CheckerRun.forEachHome(quick: 16) { seed, tiny, home in
-            let result = home.search(moves: CheckerRun.moves)
+            let result = home.searchTwice(moves: CheckerRun.moves)
             var brute = BruteForce(home, text: tiny.yaml)
             let budget = CheckerRun.isLong ? 4000 : 200
             var shown = result.history
@@ -24,6 +24,8 @@ struct CheckerTests {
                 shorter = again.breach(inUnder: shown?.inputs ?? .max, budget: budget, seed: seed)
             }
             #expect(shorter?.lines == nil, "seed \(seed), against \(shown?.lines ?? ["no breach"])\n\(tiny.yaml)")
+            // What is said to be ruled out must be, even where no shortest history is claimed.
+            #expect(result.leastInputs <= shown?.inputs ?? .max, "seed \(seed)\n\(tiny.yaml)")
             if result.history != nil, !isSure { counts["broken, but not known to be shortest", default: 0] += 1 }
             counts[result.isProof ? "proved" : result.history == nil ? "open" : "broken", default: 0] += 1
             counts["histories", default: 0] += brute.played
@@ -78,10 +80,11 @@ struct CheckerTests {
             var random = SeededGenerator(seed: seed)
             let levels = (0..<2).map { _ in Double(Int.random(in: -40...80, using: &random)) / 4 }
             let sampled = try SmallHome(tiny.yaml(adding: ", samples: {probe.level: \(levels)}"))
-            let plain = home.search(moves: CheckerRun.moves)
+            let plain = home.searchTwice(moves: CheckerRun.moves)
             guard plain.isProof || plain.history != nil else { return }
             let others = [
-                home.search(Self.unsliced(home), moves: CheckerRun.moves), sampled.search(moves: CheckerRun.moves),
+                home.searchTwice(Self.unsliced(home), moves: CheckerRun.moves),
+                sampled.searchTwice(moves: CheckerRun.moves),
             ]
             for other in others where other.isProof || other.history != nil {
                 compared += 1
