@@ -63,12 +63,13 @@ import Testing
         #expect(judgement.example?.history.inputs == 1)
     }
 
-    @Test func anEntryCanFailTheAttemptThatTheStartMakes() async throws {
+    @Test(arguments: [Search.defaultMoves, 0])
+    func anEntryCanFailTheAttemptThatTheStartMakes(moves: Int) async throws {
         let yaml = """
             rules: {name: Warm, when: {event: start, from: latch}, then: ON(heater)}
             promises: {name: p, never: not is_on(heater.power), longer_than: 500ms, despite: {flaky: {heater: 1}}}
             """
-        let example = try #require(try await judge(yaml).example)
+        let example = try #require(try await judge(yaml, moves: moves).example)
         #expect(example.story.lines.map(\.kind).prefix(2) == [.input, .response])
         let entry = try #require(example.test)
         #expect(entry.includes("before_start:"), "\(entry)")

@@ -184,6 +184,22 @@ struct SearchTests {
         #expect(result.isShortest == isShortest)
     }
 
+    @Test func aPileThatOneRuleMakesAtOnceDoesNotHideAShortHistory() throws {
+        let burst = Array(repeating: switchOn("lamp"), count: 5).joined(separator: ", ")
+        let home = try SmallHome(
+            """
+            rules: {name: Burst, when: {changed: house.away}, then: [\(burst)]}
+            promises:
+              name: P
+              whenever: house.away and probe.wet
+              expect: is_on(lamp.power)
+              within: 2s
+              despite: {flaky: {lamp: 2}}
+            """)
+        #expect(home.search(moves: 20_000).history == nil)
+        #expect(home.searchTwice(moves: 100_000).history?.inputs == 4)
+    }
+
     /// One input starts a blinking that the search follows towards the next noon, and so it never comes to the third.
     @Test func aLoopThroughALongWaitDoesNotHideAShortHistory() throws {
         let home = try SmallHome(

@@ -26,6 +26,8 @@ package struct RandomHistories {
     /// A home with a quick `every` would otherwise spend all on one long wait.
     private static let timersEachWait = 60
     private static let mostKnownInputs = 32
+    /// At one start in so many, the first attempt to a device that may be slow or flaky goes wrong.
+    private static let startsPerMishap = 4
 
     private let promise: Promise
     private let slice: Slice
@@ -81,7 +83,18 @@ package struct RandomHistories {
     private mutating func nextLead() -> History {
         if !leads.isEmpty, generator.below(2) == 0, let lead = generator.pick(leads) { return lead }
         let start = times.start(using: &generator)
-        return History(start: start, moves: [], end: start)
+        let mishaps = [drawMishapOfStart()].compactMap(\.self)
+        return History(start: start, moves: mishaps.map { Move(at: start, step: $0, isBeforeStart: true) }, end: start)
+    }
+
+    private mutating func drawMishapOfStart() -> RuleTest.Step? {
+        let holds = promise.faults.slow.keys.sorted().map { RuleTest.Step.hold(device: $0) }
+        let failures = promise.faults.flaky.keys.sorted().flatMap { device in
+            AttemptFailure.allCases.map { RuleTest.Step.fail(device: device, $0) }
+        }
+        let mishaps = holds + failures
+        guard !mishaps.isEmpty, generator.below(Self.startsPerMishap) == 0 else { return nil }
+        return generator.pick(mishaps)
     }
 
     private mutating func play(in rehearsal: Rehearsal, after lead: History) -> [Move] {

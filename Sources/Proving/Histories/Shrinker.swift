@@ -52,6 +52,11 @@ struct Shrinker {
 
     /// Closes up and rounds the waits of a history that was drawn at random.
     mutating func tidyTimes() {
+        if history.moves.first?.isBeforeStart == true {
+            var plainer = history
+            plainer.moves[0].isBeforeStart = false
+            adopt(plainer)
+        }
         if let first = history.moves.first { adopt(History(start: first.at, moves: history.moves, end: history.end)) }
         tidyStart()
         var index = 0

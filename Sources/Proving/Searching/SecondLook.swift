@@ -2,9 +2,10 @@
 struct SecondLook {
     /// The brief look is given one part in so many of the moves.
     private static let briefShare = 10
-    /// Timers can build such a pile with little help. Where only piles were left out, it asks no more than that.
+    /// Timers, or a rule that sends much at once, can build such a pile with little help.
     private static let longPileLimit = 12
-    private static let mostInputsToLongPiles = 2
+    /// Where only piles were left out. One that takes more inputs than this is most likely made of them, one by one.
+    private static let mostInputsToLongPiles = 5
     /// A short timer that goes round and round through a long wait can take all of a search's zones.
     private static let mostExpiriesInARow = 60
 
