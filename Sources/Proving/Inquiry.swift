@@ -65,14 +65,16 @@ struct Inquiry: Sendable {
 
     /// Nil if the second look has no history either.
     private func judgement(byShortestAfter search: Search.Result) throws(YAMLWriteError) -> Judgement? {
-        let best = SecondLook(after: search, on: slice, moves: effort.moves, confirm: replays).result
-        guard var history = best.history else { return nil }
-        if history.inputs != search.history?.inputs { history = shrunk(history, from: .inexactSearch) }
+        var best = SecondLook(after: search, on: slice, moves: effort.moves, confirm: replays).result
+        guard let found = best.history else { return nil }
+        let isFromSecondLook = found.inputs != search.history?.inputs
+        let history = isFromSecondLook ? shrunk(found, from: .inexactSearch) : found
+        best.history = history
         guard let breach = history.replay(on: survey.home, promise: promise) else {
             return Judgement(promise, verdict: .noCounterExample, reason: "a suspect history did not replay")
         }
         return try Judgement(
-            promise, shownBy: history, isShortest: history.inputs <= best.leastInputs, breach,
+            promise, shownBy: history, isShortest: best.isShortest, breach,
             about: slice.ruleSet.rules, in: survey.home)
     }
 

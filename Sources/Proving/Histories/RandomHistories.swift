@@ -83,18 +83,12 @@ package struct RandomHistories {
     private mutating func nextLead() -> History {
         if !leads.isEmpty, generator.below(2) == 0, let lead = generator.pick(leads) { return lead }
         let start = times.start(using: &generator)
-        let mishaps = [drawMishapOfStart()].compactMap(\.self)
-        return History(start: start, moves: mishaps.map { Move(at: start, step: $0, isBeforeStart: true) }, end: start)
-    }
-
-    private mutating func drawMishapOfStart() -> RuleTest.Step? {
-        let holds = promise.faults.slow.keys.sorted().map { RuleTest.Step.hold(device: $0) }
-        let failures = promise.faults.flaky.keys.sorted().flatMap { device in
-            AttemptFailure.allCases.map { RuleTest.Step.fail(device: device, $0) }
+        var lead = History(start: start, moves: [], end: start)
+        let mishaps = attemptSteps(isHolding: { _ in false }, mayFail: { _ in true })
+        if !mishaps.isEmpty, generator.below(Self.startsPerMishap) == 0, let mishap = generator.pick(mishaps) {
+            lead.moves = [Move(at: start, step: mishap, isBeforeStart: true)]
         }
-        let mishaps = holds + failures
-        guard !mishaps.isEmpty, generator.below(Self.startsPerMishap) == 0 else { return nil }
-        return generator.pick(mishaps)
+        return lead
     }
 
     private mutating func play(in rehearsal: Rehearsal, after lead: History) -> [Move] {
@@ -171,10 +165,16 @@ package struct RandomHistories {
             steps.append(.event(Event(simulator.isDown ? Host.start : Host.stop, from: Host.name)))
         }
         guard !simulator.isDown else { return steps }
+        return steps + attemptSteps(isHolding: simulator.isHolding, mayFail: rehearsal.mayFail)
+    }
+
+    /// What may become of the attempts to the devices that are slow or flaky.
+    private func attemptSteps(isHolding: (String) -> Bool, mayFail: (String) -> Bool) -> [RuleTest.Step] {
+        var steps: [RuleTest.Step] = []
         for device in promise.faults.slow.keys.sorted() {
-            steps.append(simulator.isHolding(device) ? .deliver(device: device) : .hold(device: device))
+            steps.append(isHolding(device) ? .deliver(device: device) : .hold(device: device))
         }
-        for device in promise.faults.flaky.keys.sorted() where rehearsal.mayFail(device) {
+        for device in promise.faults.flaky.keys.sorted() where mayFail(device) {
             steps += AttemptFailure.allCases.map { .fail(device: device, $0) }
         }
         return steps
