@@ -19,7 +19,8 @@ import VirtualPlugin
         #expect(try files.contentsOfDirectory(atPath: folder.path).sorted() == ["link.yaml", "real.yaml"])
     }
 
-    private func trial(_ lines: [String]) throws -> Value {
+    /// By default with all the time it needs, so that the machine's speed decides nothing.
+    private func trial(_ lines: [String], within timeout: Duration = .longest) throws -> Value {
         let home = """
             devices:
               hall: {driver: virtual, state: {motion: bool}, messages: {ring: {}}}
@@ -27,7 +28,7 @@ import VirtualPlugin
               - {name: Linger, while: hall.motion, for: 5m, again_after: 1s, then: {send: ring, to: hall}}
             """
         let loaded = Loader(drivers: [DriverDefinition(VirtualDriver.self)]).load([.init(path: "a.yaml", text: home)])
-        return try Trial(#require(loaded.ruleSet)).run(lines)
+        return try Trial(#require(loaded.ruleSet)).run(lines, within: timeout)
     }
 
     @Test(arguments: [("299s", 0, false), ("5m", 1, false), ("1d", nil, true)] as [(String, Int?, Bool)])
@@ -36,6 +37,13 @@ import VirtualPlugin
         let records = try #require(result["records"].list)
         #expect(result["truncated"].bool == isTruncated)
         #expect(rings.map { $0 == records.count { $0["kind"] == "delivered" } } ?? (records.count == 500))
+    }
+
+    @Test func aTrialThatIsOutOfTimeSaysSo() throws {
+        let result = try trial(["hall.report motion=true", "wait 5m"], within: .zero)
+        let records = try #require(result["records"].list)
+        #expect(result["truncated"] == true)
+        #expect(!records.contains { $0["kind"] == "delivered" })
     }
 
     @Test(arguments: [["hal.report"], ["wait soon"], ["wait 36000d", "wait 36000d"], Array(repeating: "", count: 101)])

@@ -5,9 +5,9 @@ import Simulation
 
 /// The editor's dry run: short enough to share a machine with the running home.
 struct Trial {
+    static let defaultTimeout = Duration.seconds(2)
     private static let mostLines = 100
     private static let mostRecords = 500
-    private static let timeout = Duration.seconds(2)
 
     private let ruleSet: RuleSet
     private let start: Instant
@@ -23,13 +23,15 @@ struct Trial {
         self.isQuiet = isQuiet
     }
 
-    /// - Parameter lines: Events as `latch dry-run --event` takes them, and `wait 5m` to move the clock.
-    func run(_ lines: [String]) throws -> Value {
+    /// - Parameters:
+    ///   - lines: Events as `latch dry-run --event` takes them, and `wait 5m` to move the clock.
+    ///   - timeout: The real time after which the run is cut short.
+    func run(_ lines: [String], within timeout: Duration = defaultTimeout) throws -> Value {
         guard lines.count <= Self.mostLines else { throw APIError(400, "a dry run takes \(Self.mostLines) lines") }
         var (events, end) = try read(lines)
         var records: [Value] = []
         var isTruncated = false
-        let deadline = ContinuousClock.now + Self.timeout
+        let deadline = ContinuousClock.now + timeout
         var dryRun = DryRun(ruleSet, fallbackStart: start)
         dryRun.start = start
         dryRun.until = end
