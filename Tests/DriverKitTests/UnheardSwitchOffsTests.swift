@@ -9,13 +9,15 @@ import Testing
         ("off, 0s=on", 0), ("off, 30s=on", 1), ("off, 0s=on, 30s=on", 1),
     ])
     func whenAnOffIsRepeated(story: String, repeats: Int) {
-        let offs = UnheardSwitchOffs { _ in }
         let start = ContinuousClock.now
+        let now = Locked(start)
+        let offs = UnheardSwitchOffs(log: { _ in }, clock: { now.value })
         var repeated = 0
         for step in story.split(separator: ", ").map({ $0.split(separator: "=") }) {
             if let time = Duration(String(step[0])) {
                 let report: Fields = step.count > 1 ? ["pump": .bool(step[1] == "on")] : [:]
-                offs.heard(report, from: "tank", at: max(start + time, .now)) { _ in repeated += 1 }
+                now.withLock { $0 = start + time }
+                offs.heard(report, from: "tank", at: now.value) { _ in repeated += 1 }
             } else if step[0] == "lost" {
                 offs.connectionEnded()
             } else {

@@ -20,13 +20,16 @@ public final class ExpectedEchoes: Sendable {
     private static let metLimit = 8
 
     private let expected = Locked<[String: [Expectation]]>([:])
+    private let clock: @Sendable () -> ContinuousClock.Instant
 
-    public init() {}
+    public convenience init() { self.init(clock: { .now }) }
+
+    package init(clock: @escaping @Sendable () -> ContinuousClock.Instant) { self.clock = clock }
 
     /// Call this before sending, as the report may overtake the acknowledgement.
     public func expect(_ fields: Fields, from device: String) {
         guard !fields.isEmpty else { return }
-        let expectation = Expectation(fields: fields, deadline: .now + Self.timeout)
+        let expectation = Expectation(fields: fields, deadline: clock() + Self.timeout)
         expected.withLock { expected in
             var waiting = expected.removeValue(forKey: device) ?? []
             let hasManyMet = waiting.count { !$0.topics.isEmpty } >= Self.metLimit
@@ -45,7 +48,7 @@ public final class ExpectedEchoes: Sendable {
         expected.withLock { expected in
             guard !expected.isEmpty, var waiting = expected.removeValue(forKey: device) else { return false }
             defer { if !waiting.isEmpty { expected[device] = waiting } }
-            let now = ContinuousClock.now
+            let now = clock()
             waiting.removeAll { $0.deadline < now }
             guard let match = waiting.firstIndex(where: { !$0.topics.contains(topic) && $0.isMet(by: report) }) else {
                 return false

@@ -15,15 +15,22 @@ public final class UnheardSwitchOffs: Sendable {
     /// A report that comes this soon after a message may have been made before it.
     private static let crossing = Duration.seconds(2)
 
-    private let start = ContinuousClock.now
+    private let start: ContinuousClock.Instant
     private let state = Locked<(records: [String: Record], outage: ContinuousClock.Instant?)>(([:], nil))
 
     private let log: @Sendable (String) -> Void
+    private let clock: @Sendable () -> ContinuousClock.Instant
 
     /// - Parameter log: Told of each repeat, which the journal does not see.
-    public init(log: @escaping @Sendable (String) -> Void) { self.log = log }
+    public convenience init(log: @escaping @Sendable (String) -> Void) { self.init(log: log, clock: { .now }) }
 
-    public func connectionEnded() { state.withLock { $0.outage = .now } }
+    package init(log: @escaping @Sendable (String) -> Void, clock: @escaping @Sendable () -> ContinuousClock.Instant) {
+        self.log = log
+        self.clock = clock
+        start = clock()
+    }
+
+    public func connectionEnded() { state.withLock { $0.outage = clock() } }
 
     /// Call this before any message goes out.
     public func willSend(_ message: Message, to device: String) {
@@ -39,7 +46,7 @@ public final class UnheardSwitchOffs: Sendable {
         guard message.arguments["on"] == false else { return }
         state.withLock { state in
             guard state.records[device]?.reportedOff.contains(message.name) != true else { return }
-            state.records[device, default: Record(heard: start)].owed[message.name] = (message, .now)
+            state.records[device, default: Record(heard: start)].owed[message.name] = (message, clock())
         }
     }
 
