@@ -6,6 +6,8 @@ PYTEST := $(TOOLS)/bin/pytest
 PURE := ^(DriverKitTests|EngineTests|Fuzz|ImportingTests|ProvingTests|RuleLanguageTests|StoreTests|YAMLTests)\.
 INTO = $(DESTDIR)$(PREFIX)
 export PATH := $(PATH):$(TOOLS)/bin
+# With hundreds of tests under way at once, a request waits behind them all for a thread, and can time out.
+export SWT_EXPERIMENTAL_MAXIMUM_PARALLELIZATION_WIDTH ?= 8
 
 .PHONY: run build test lint install package bench soak races clean
 
