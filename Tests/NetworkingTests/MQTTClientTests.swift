@@ -149,6 +149,8 @@ import Testing
         broker.setFrozen(true)
         var options = options(broker)
         options.connectTimeout = .milliseconds(100)
-        #expect(try await connect(options).value.hasSuffix("does not answer"))
+        let connection = try await connect(options)
+        connection.cancel()
+        #expect(await connection.value.hasSuffix("does not answer"))
     }
 }
