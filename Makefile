@@ -9,7 +9,7 @@ export PATH := $(PATH):$(TOOLS)/bin
 # With hundreds of tests under way at once, a request waits behind them all for a thread, and can time out.
 export SWT_EXPERIMENTAL_MAXIMUM_PARALLELIZATION_WIDTH ?= 8
 
-.PHONY: run build test lint install package bench soak races clean
+.PHONY: run build test test-servers test-build lint install package bench soak races clean
 
 # Builds Latch and runs the starter home.
 run: build
@@ -24,12 +24,17 @@ $(LATCH): Package.swift rules/home.yaml $(shell find Sources plugins -not -name 
 	@touch $@
 
 test: $(TOOLS)/installed
-	@scripts/install-test-servers
-	swift build --build-tests -Xswiftc -warnings-as-errors
+	@$(MAKE) --no-print-directory --jobs 2 test-servers test-build
 	scripts/check-api
 	swift test --skip-build --filter '$(PURE)'
 	swift test --skip-build --skip '$(PURE)'
 	$(PYTEST) --numprocesses 3
+
+test-servers: $(TOOLS)/installed
+	@scripts/install-test-servers
+
+test-build: $(TOOLS)/installed
+	swift build --build-tests -debug-info-format none -Xswiftc -warnings-as-errors
 
 lint: $(TOOLS)/installed
 	@scripts/lint
@@ -57,8 +62,7 @@ soak: $(LATCH) $(TOOLS)/installed
 	LATCH=$(LATCH) $(PYTEST) --capture=no Tests/Bench/soak.py
 
 # Every test, under the thread sanitizer.
-races: $(TOOLS)/installed
-	@scripts/install-test-servers
+races: test-servers
 	swift test --sanitize=thread --scratch-path .build/races --filter '$(PURE)'
 	swift test --sanitize=thread --scratch-path .build/races --skip-build --skip '$(PURE)'
 	TSAN_OPTIONS=halt_on_error=1 LATCH=.build/races/debug/latch $(PYTEST) --numprocesses 2 -m 'not plain_build'
